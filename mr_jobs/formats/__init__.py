@@ -1,0 +1,1 @@
+"""The one reader of users' files, and the writers of results."""

@@ -1,0 +1,159 @@
+"""JSON Lines, read by Arrow: one link in each object, or tweets as Twitter's API and twarc save them."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mr_jobs.formats.delimited import split_lines
+from mr_jobs.formats.dialect import Dialect, positions_by_name, settle_columns
+from mr_jobs.formats.rows import Chunk, Rows, as_mask
+from mr_jobs.formats.times import settle_date_order
+from mr_jobs.runtime.arrays import Array
+
+_TEXT = pa.string()
+_V1_USER = pa.struct({"id_str": _TEXT, "screen_name": _TEXT})
+_V2_USER = pa.struct({"id": _TEXT, "username": _TEXT})
+_REFERENCE = pa.struct({"type": _TEXT, "id": _TEXT, "author_id": _TEXT, "author": _V2_USER})
+_V2_TWEET = {"author_id": _TEXT, "author": _V2_USER, "created_at": _TEXT, "referenced_tweets": pa.list_(_REFERENCE)}
+_INCLUDES = pa.struct({"tweets": pa.list_(pa.struct({"id": _TEXT, "author_id": _TEXT})), "users": pa.list_(_V2_USER)})
+_TWEET_KEYS = {"retweeted_status", "referenced_tweets", "author_id", "id_str", "data", "user"}
+
+
+def sniff_json(lines: list[str], dialect: Dialect) -> None:
+    objects = [parsed for line in lines[:1000] if isinstance(parsed := _try_json(line), dict)]
+    if not objects:
+        raise dialect.error("its lines are not JSON objects; save one object on each line")
+    keys = list(dict.fromkeys(key for parsed in objects for key in parsed))
+    nested = any(isinstance(value, dict | list) for parsed in objects for value in parsed.values())
+    if _TWEET_KEYS.intersection(keys) and (nested or "source" not in positions_by_name(keys, dialect.role)[0]):
+        if dialect.role != "reposts":
+            raise dialect.error("it holds tweets, which are read by --reposts only")
+        dialect.format = "tweets"
+        return
+    dialect.format, dialect.width = "jsonl", len(keys)
+    settle_columns(dialect, keys)
+    if "time" in dialect.positions and not dialect.date_order:
+        key = keys[dialect.positions["time"]]
+        dialect.date_order = settle_date_order(pa.array([str(parsed.get(key)) for parsed in objects]))
+
+
+def _try_json(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _read(rows: Rows, schema: dict[str, Any]) -> Any:
+    """A table with one row for each line. Halving finds the lines that Arrow refuses."""
+    from pyarrow import json as arrow_json
+
+    options = arrow_json.ParseOptions(explicit_schema=pa.schema(schema), unexpected_field_behavior="ignore")
+    lines = rows.columns["text"]
+    ends, text = np.frombuffer(lines.buffers()[1], np.int32), lines.buffers()[2]
+    tables, bad = [pa.schema(schema).empty_table()], np.zeros(len(lines), bool)
+    spans = [(0, len(lines))] if len(lines) else []
+    while spans and (rows.chunk.dialect.skip_bad_lines or not bad.any()):
+        first, last = spans.pop()
+        data = text[int(ends[first]) : int(ends[last])]
+        try:
+            table = arrow_json.read_json(pa.BufferReader(data), arrow_json.ReadOptions(False, len(data) + 1), options)
+        except pa.ArrowException:
+            table = None
+        if table is not None and len(table) == last - first:
+            tables.append(table)
+        elif last - first == 1:
+            bad[first] = True
+        else:
+            spans += [((first + last) // 2, last), (first, (first + last) // 2)]
+    rows.reject(bad, "is not a JSON object of the expected form")
+    return pa.concat_tables(tables)
+
+
+def _objects(chunk: Chunk) -> Rows:
+    rows = split_lines(chunk)
+    rows.drop(pc.utf8_is_space(rows.columns["text"]))
+    rows.reject(pc.invert(pc.starts_with(pc.ascii_ltrim_whitespace(rows.columns["text"]), "{")), "is not a JSON object")
+    return rows
+
+
+def parse_json(chunk: Chunk) -> Rows:
+    rows = _objects(chunk)
+    keys = {name: chunk.dialect.header_names[at] for name, at in chunk.dialect.positions.items()}
+    # Numbers are read as the text that spells them: Arrow would round a 20-digit id.
+    number = rf'("(?:{"|".join(map(re.escape, keys.values()))})"\s*:\s*)(-?\d[\d.eE+-]*)'
+    if as_mask(pc.match_substring_regex(rows.columns["text"], number)).any():
+        rows.columns["text"] = pc.replace_substring_regex(rows.columns["text"], number, r'\1"\2"')
+    table = _read(rows, dict.fromkeys(keys.values(), _TEXT))
+    rows.columns = {name: table[key].combine_chunks() for name, key in keys.items()}
+    return rows
+
+
+def parse_tweets(chunk: Chunk) -> Rows:
+    rows = _objects(chunk)
+    # The streaming API puts one tweet under "data", where a page has a list of them.
+    streamed = re.search(rb'"data"\s*:\s*\{', chunk.data[:4096])
+    tweet = pa.struct(_V2_TWEET)
+    schema = {"user": _V1_USER, "retweeted_status": pa.struct({"user": _V1_USER}), "includes": _INCLUDES}
+    table = _read(rows, schema | _V2_TWEET | {"data": tweet if streamed else pa.list_(tweet)})
+    column = {name: table[name].combine_chunks() for name in table.column_names}
+    by_name = chunk.dialect.tweet_ids == "name"
+    everyone = np.arange(len(table))
+
+    v1_key = "screen_name" if by_name else "id_str"
+    v1 = np.flatnonzero(as_mask(column["retweeted_status"].is_valid()))
+    found = [
+        (
+            v1,
+            pc.struct_field(column["user"], v1_key).take(v1),
+            pc.struct_field(column["retweeted_status"], ["user", v1_key]).take(v1),
+            column["created_at"].take(v1),
+        )
+    ]
+    flat = pa.StructArray.from_arrays([column[name] for name in _V2_TWEET], fields=list(tweet))
+    found.append(_v2_reposts(flat, everyone, column["includes"], by_name))
+    pages = column["data"]
+    paged = (pages, everyone) if streamed else (pc.list_flatten(pages), pc.list_parent_indices(pages).to_numpy())
+    found.append(_v2_reposts(*paged, column["includes"], by_name))
+
+    lines, sources, targets, times = zip(*found)
+    rows.lines = np.concatenate(lines) if rows.lines is None else rows.lines[np.concatenate(lines)]
+    rows.columns = {"source": pa.concat_arrays(sources), "target": pa.concat_arrays(targets)}
+    if "time" in chunk.dialect.needed:
+        rows.columns["time"] = pa.concat_arrays(times)
+    rows.authorless = rows.columns["target"].null_count
+    rows.drop(rows.columns["target"].is_null())
+    return rows
+
+
+def _v2_reposts(tweets: Any, lines: Array, includes: Any, by_name: bool) -> tuple[Array, Any, Any, Any]:
+    """Line, reposter, author and time of each reference of type "retweeted"."""
+
+    def included(kind: str, field: str, ids: Any, at: Array) -> Any:
+        """Look only in the same page, so that the answer does not depend on how the file was cut."""
+        lists = pc.struct_field(includes, kind)
+        items = pc.list_flatten(lists)
+        held = pc.binary_join_element_wise(pc.list_parent_indices(lists).cast(_TEXT), pc.struct_field(items, "id"), " ")
+        asked = pc.binary_join_element_wise(pa.array(at).cast(_TEXT), ids, " ")
+        return pc.struct_field(items, field).take(pc.index_in(asked, held, skip_nulls=True))
+
+    lists = pc.struct_field(tweets, "referenced_tweets")
+    references = pc.list_flatten(lists)
+    retweeted = as_mask(pc.equal(pc.struct_field(references, "type"), "retweeted"))
+    references, parents = references.filter(retweeted), pc.list_parent_indices(lists).to_numpy()[retweeted]
+    tweets, lines = tweets.take(parents), lines[parents]
+    ids = [
+        pc.coalesce(pc.struct_field(each, "author_id"), pc.struct_field(each, ["author", "id"]))
+        for each in (tweets, references)
+    ]
+    ids[1] = pc.coalesce(ids[1], included("tweets", "author_id", pc.struct_field(references, "id"), lines))
+    if by_name:
+        ids = [
+            pc.coalesce(pc.struct_field(each, ["author", "username"]), included("users", "username", number, lines))
+            for each, number in zip((tweets, references), ids)
+        ]
+    return lines, ids[0], ids[1], pc.struct_field(tweets, "created_at")

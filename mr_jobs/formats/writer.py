@@ -1,0 +1,132 @@
+"""Tables of results as TSV, CSV, JSON Lines, Parquet or Arrow. The same rows give the same bytes."""
+
+import gzip
+import json
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_FORMULA = r"^('*[=+\-@])"
+_ROW_GROUP = 1 << 20
+
+
+def text_bytes(strings: Any) -> memoryview:
+    """The bytes of all the strings of an Arrow array, end to end."""
+    if not len(strings):
+        return memoryview(b"")
+    ends = np.frombuffer(strings.buffers()[1], np.int64 if strings.type == pa.large_string() else np.int32)
+    return memoryview(strings.buffers()[2] or b"")[ends[strings.offset] : ends[strings.offset + len(strings)]]
+
+
+def _holds_any(strings: Any, characters: str) -> bool:
+    text = bytes(text_bytes(strings))
+    return any(character.encode() in text for character in characters)
+
+
+def _join(*parts: Any) -> Any:
+    return pc.binary_join_element_wise(*parts)
+
+
+class TextEncoder:
+    """Turns tables into lines of one text form, and counts the formulas that it disarms."""
+
+    def __init__(self, form: str, quote_comments: bool = False) -> None:
+        self.form = form
+        self.separator = "\t" if form == "tsv" else ","
+        self.quote_comments = quote_comments  # in a file that will be read as links, "#" must not open a line
+        self.disarmed: list[int] = []
+
+    def header(self, names: list[str]) -> bytes:
+        return b"" if self.form == "jsonl" else bytes(self.encode(pa.table({name: [name] for name in names})))
+
+    def encode(self, table: Any) -> memoryview:
+        cells = [self._cells(column.combine_chunks()) for column in table.columns]
+        if self.form != "jsonl":
+            return text_bytes(_join(*cells[:-1], _join(cells[-1], "", "\n"), self.separator))
+        keys = [f"{',' if at else '{'}{json.dumps(name)}:" for at, name in enumerate(table.column_names)]
+        return text_bytes(_join(*(part for pair in zip(keys, cells) for part in pair), "}\n", ""))
+
+    def _cells(self, column: Any) -> Any:
+        if pa.types.is_dictionary(column.type):
+            return self._cells(column.dictionary).take(column.indices)
+        if pa.types.is_floating(column.type):
+            return _numbers(column)
+        if pa.types.is_integer(column.type):
+            return column.cast(pa.string())
+        column = column.cast(pa.string())
+        return _json_strings(column) if self.form == "jsonl" else self._fields(column)
+
+    def _fields(self, text: Any) -> Any:
+        if self.form == "csv" and _holds_any(text, "=+-@"):
+            self.disarmed.append(pc.sum(pc.match_substring_regex(text, _FORMULA)).as_py())
+            text = pc.replace_substring_regex(text, _FORMULA, r"'\1")
+        special = '"\t\ufeff' + ",;" * (self.form == "csv") + "#%" * self.quote_comments
+        if not _holds_any(text, special):
+            return text
+        pattern = ('[",;\t]' if self.form == "csv" else '^"|\t') + "|^\ufeff" + "|^[#%]" * self.quote_comments
+        quoted = _join('"', pc.replace_substring(text, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(text, pattern), quoted, text)
+
+
+def _numbers(values: Any) -> Any:
+    """Shortest spellings. Scores repeat often, so each is spelled once."""
+    coded = values.dictionary_encode()
+    numbers = coded.dictionary.to_numpy()
+    text = coded.dictionary.cast(pa.string())
+    long = (numbers >= 1e10) & (numbers < 2.0**63)  # Arrow gives these an exponent
+    if long.any():
+        whole = np.floor(numbers[long])
+        fraction = pc.utf8_ltrim(pa.array(numbers[long] - whole).cast(pa.decimal128(20, 19)).cast(pa.string()), "0")
+        fraction = pc.if_else(pa.array(numbers[long] == whole), "", pc.utf8_rtrim(fraction, "0"))
+        text = pc.replace_with_mask(
+            text, pa.array(long), _join(pa.array(whole.astype(np.int64)).cast(pa.string()), fraction, "")
+        )
+    return text.take(coded.indices)
+
+
+def _json_strings(text: Any) -> Any:
+    present = bytes(text_bytes(text))
+    for character in ["\\", '"', *map(chr, range(32))]:
+        if character.encode() in present:
+            text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
+    return _join('"', text, '"', "")
+
+
+def gzipped(file: IO[bytes]) -> gzip.GzipFile:
+    """With no name and no time inside. Level 1 is several times faster than the default, for a fifth more bytes."""
+    return gzip.GzipFile("", "wb", 1, file, mtime=0)
+
+
+def plain(table: Any) -> Any:
+    """The table with ordinary strings in place of dictionaries and large strings."""
+    textual = (pa.types.is_dictionary, pa.types.is_large_string)
+    fields = [(f.name, pa.string() if any(test(f.type) for test in textual) else f.type) for f in table.schema]
+    return table.cast(pa.schema(fields))
+
+
+def write_binary(file: IO[bytes], form: str, schema: Any, tables: Iterable[Any]) -> None:
+    """Write Parquet or an Arrow stream."""
+    if form == "parquet":
+        from pyarrow import parquet
+
+        writer, tables = parquet.ParquetWriter(file, schema), _row_groups(tables, schema)
+    else:
+        writer = pa.ipc.new_stream(file, schema)
+    with writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def _row_groups(tables: Iterable[Any], schema: Any) -> Iterator[Any]:
+    """Groups of one size, so that the file does not show how its rows were cut into blocks."""
+    held = schema.empty_table()
+    for table in tables:
+        held = pa.concat_tables([held, table])
+        while len(held) >= _ROW_GROUP:
+            yield held[:_ROW_GROUP].combine_chunks()
+            held = held[_ROW_GROUP:]
+    if len(held):
+        yield held.combine_chunks()

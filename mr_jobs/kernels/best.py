@@ -1,0 +1,183 @@
+"""Keep each row's best K candidates: the higher score wins, then the smaller node number.
+
+Nodes are numbered by falling degree and then by id, so that is the whole tie rule. A row's list grows in place at
+the end of the output, and becomes a heap, worst first, once it holds K. With K past the number of nodes it never
+does, and the same kernels deliver whole rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_jobs.kernels.jit import helper, inline, kernel
+from mr_jobs.kernels.matrix import rounded, row_of
+from mr_jobs.runtime.arrays import Array
+from mr_jobs.runtime.sparse import Matrix
+
+NOT_A_TARGET, RULED_OUT = 1, 2
+_SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK
+_TINY = 5e-324
+
+
+class Best(NamedTuple):
+    """Lists under construction, one set for each method m."""
+
+    k: int
+    ranked: bool  # sort each finished list, best first
+    floor: Array  # [m] the least score to keep
+    unrounded: Array  # [m] compare and keep scores in full
+    bar: Array  # [m] scores below this cannot enter the current row
+    start: Array  # [m] where the current row begins
+    size: Array  # [m]
+    ends: Array  # [m, row]
+    nodes: Array  # [m, entry]
+    scores: Array  # [m, entry]
+    barred: Array  # [node] NOT_A_TARGET and RULED_OUT
+    existing: Matrix  # rows of nodes not to suggest; without rows if there are none
+    excluded: Matrix
+    mirror: Array  # [node] position in the output of each source, where a symmetric pair is to appear once
+    source: Array  # [1] the current one
+
+
+@helper
+def _rule_out(best: Best, u: int, flag: int) -> None:
+    best.barred[u] = best.barred[u] & NOT_A_TARGET | flag
+    for matrix in (best.existing, best.excluded):
+        if len(matrix.indptr):
+            for v in row_of(matrix, u):
+                best.barred[v] = best.barred[v] & NOT_A_TARGET | flag
+
+
+@inline
+def is_barred(best: Best, v: int) -> bool:
+    if best.barred[v] or not len(best.mirror):
+        return bool(best.barred[v])
+    u = best.source[0]
+    return bool(best.mirror[v] < best.mirror[u] and not best.barred[u] & NOT_A_TARGET)
+
+
+@inline
+def restart(best: Best, m: int) -> None:
+    best.size[m] = 0
+    best.bar[m] = max(best.floor[m] * _SLACK, _TINY)
+
+
+@helper
+def open_row(best: Best, u: int) -> bool:
+    """Begin u's lists, unless the output has to grow first."""
+    for m in range(len(best.size)):
+        if best.start[m] + best.k > best.nodes.shape[1]:
+            return False
+        restart(best, m)
+    best.source[0] = u
+    _rule_out(best, u, RULED_OUT)
+    return True
+
+
+@inline
+def _sift(nodes: Array, scores: Array, size: int, at: int, v: int, score: float) -> None:
+    """Sink (v, score) from a vacant place to where it belongs."""
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size:
+            left, right = scores[child], scores[child + 1]
+            child += (right < left) | ((right == left) & (nodes[child + 1] > nodes[child]))
+        if scores[child] > score or (scores[child] == score and nodes[child] < v):
+            break
+        nodes[at], scores[at] = nodes[child], scores[child]
+        at = child
+    nodes[at], scores[at] = v, score
+
+
+@helper
+def _heapify(nodes: Array, scores: Array, size: int) -> None:
+    for at in range(size // 2 - 1, -1, -1):
+        _sift(nodes, scores, size, at, nodes[at], scores[at])
+
+
+@helper
+def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> None:
+    """Offer candidates[i] with values[i * stride] or, if stride is 0, with values[candidates[i]]."""
+    nodes, scores = best.nodes[m, best.start[m] :], best.scores[m, best.start[m] :]
+    size, bar, k, unrounded = best.size[m], best.bar[m], best.k, best.unrounded[m]
+    # Whole numbers tie in their thousands; this test turns most of them away with the lower scores.
+    tie, last = (scores[0], nodes[0]) if size == k else (0.0, np.uint32(0))
+    for i in range(len(candidates)):
+        v = candidates[i]
+        score = values[np.uint64(i * stride) if stride else np.uint64(v)]
+        if np.uint8(score < bar) + np.uint8((score == tie) & (v > last)):
+            continue
+        if is_barred(best, v):
+            continue
+        score = score if unrounded else rounded(score)
+        if size < k:
+            if score < best.floor[m]:
+                continue
+            nodes[size], scores[size] = v, score
+            size += 1
+            if size < k:
+                continue
+            _heapify(nodes, scores, size)
+        elif score > tie or (score == tie and v < last):
+            _sift(nodes, scores, size, 0, v, score)
+        tie, last = scores[0], nodes[0]
+        bar = tie * _SLACK
+    best.size[m], best.bar[m] = size, bar
+
+
+@inline
+def could_enter(best: Best, m: int, score: float, v: int) -> bool:
+    """Whether a node numbered v or higher could join the list with this score or less."""
+    if best.size[m] < best.k:
+        return bool(score >= best.bar[m])
+    score = score if best.unrounded[m] else rounded(score)
+    worst = best.scores[m, best.start[m]]
+    return bool(score > worst or (score == worst and v < best.nodes[m, best.start[m]]))
+
+
+@helper
+def close_row(best: Best, row: int) -> None:
+    for m in range(len(best.size)):
+        nodes, scores = best.nodes[m, best.start[m] :], best.scores[m, best.start[m] :]
+        if best.ranked:
+            if best.size[m] < best.k:
+                _heapify(nodes, scores, best.size[m])
+            for size in range(best.size[m] - 1, 0, -1):
+                v, score = nodes[size], scores[size]
+                nodes[size], scores[size] = nodes[0], scores[0]
+                _sift(nodes, scores, size, 0, v, score)
+        best.start[m] += best.size[m]
+        best.ends[m, row + 1] = best.start[m]
+    _rule_out(best, best.source[0], 0)
+
+
+@kernel
+def select(best: Best, sources: Array, first_row: int, rows: Matrix) -> int:
+    """The best of rows that are already scored. Like every kernel that fills lists, returns the next row to do."""
+    for row in range(first_row, len(sources)):
+        if not open_row(best, sources[row]):
+            return row
+        offer(best, 0, row_of(rows, row), rows.values[rows.indptr[row] :], 1)
+        close_row(best, row)
+    return len(sources)
+
+
+@kernel
+def by_popularity(best: Best, sources: Array, first_row: int, left: Array, right: Array, order: Array) -> int:
+    """The best by left[u] * right[v]. The order runs down right, so only its head is read."""
+    for row in range(first_row, len(sources)):
+        u = sources[row]
+        if not open_row(best, u):
+            return row
+        nodes, scores = best.nodes[0, best.start[0] :], best.scores[0, best.start[0] :]
+        for v in order:
+            score = left[u] * right[v]
+            if best.size[0] == best.k or score <= 0 or score < best.floor[0]:
+                break
+            if not is_barred(best, v):
+                nodes[best.size[0]], scores[best.size[0]] = v, score
+                best.size[0] += 1
+        if best.size[0] == best.k:
+            _heapify(nodes, scores, best.k)
+        close_row(best, row)
+    return len(sources)

@@ -1,0 +1,82 @@
+"""The @kernel decorator, and the prefetch instruction that numba lacks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import caching, cgutils, event
+from numba.extending import intrinsic
+
+from mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
+
+
+class Locator(caching.UserWideCacheLocator):
+    """Finds compiled code by the kernels' source alone, wherever it was imported from, a zip included."""
+
+    def get_cache_path(self) -> str:
+        return cache_folder()
+
+    def get_source_stamp(self) -> str:
+        return source_digest("mr_jobs.kernels")
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> "Locator":
+        return cls(py_func, py_file)
+
+
+class _TellWatchers(event.Listener):
+    def on_start(self, event: Any) -> None:
+        for watcher in compile_watchers:
+            watcher()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _TellWatchers())
+
+# Without numba's runtime there is no reference counting, which would cost two atomic operations for each array
+# in each call. Without fastmath, sums keep their order.
+_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A compiled loop that Python calls."""
+    config: Any = numba.config
+    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_LOCATOR_CLASSES = others
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A compiled function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A helper for inner loops, too small to be worth a call."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def view(function: Callable[..., Any]) -> Any:
+    """A helper that returns a slice. Without the runtime that cannot cross a call, so its source is pasted in."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.gep(data, [context.cast(builder, args[1], index, numba.intp)])
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, index), generate
+
+
+prefetch: Any = intrinsic(_prefetch)  # prefetch(array, index): start to load that cell; any index is safe

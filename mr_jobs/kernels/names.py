@@ -1,0 +1,89 @@
+"""Ids to numbers, by a hash table with open addressing over flat arrays.
+
+An id of up to 7 bytes is its own key. A longer one is hashed, and then compared byte by byte.
+"""
+
+import numpy as np
+
+from mr_jobs.kernels.jit import inline, kernel, prefetch
+from mr_jobs.runtime.arrays import Array
+
+HASHED = np.uint64(1 << 63)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 16
+
+
+@kernel
+def name_keys(ends: Array, text: Array, keys: Array) -> None:
+    """Short ids' keys sort as the ids do: by length, then by bytes."""
+    for i in range(len(keys)):
+        name = text[ends[i] : ends[i + 1]]
+        key = np.uint64(0)
+        if len(name) < 8:
+            for byte in name:
+                key = key << np.uint64(8) | np.uint64(byte)
+            keys[i] = key | np.uint64(len(name)) << np.uint64(56)
+        else:
+            for byte in name:
+                key = ((key << np.uint64(5) | key >> np.uint64(59)) ^ np.uint64(byte)) * _MIX
+            keys[i] = key | HASHED
+
+
+@inline
+def _home(key: np.uint64, slots: Array) -> int:
+    mixed = (key ^ key >> np.uint64(29)) * _MIX
+    return int(np.int64(mixed >> np.uint64(32)) * 2 & len(slots) - 1)
+
+
+@inline
+def _same(one: Array, other: Array) -> bool:
+    difference = len(one) ^ len(other)
+    if difference == 0:
+        for i in range(len(one)):
+            difference |= one[i] ^ other[i]
+    return difference == 0
+
+
+@kernel
+def find_names(
+    ends: Array, text: Array, keys: Array, codes: Array,
+    slots: Array, held_ends: Array, held_text: Array, held_keys: Array, count: int, insert: bool,
+) -> int:  # fmt: skip
+    """Write each id's code, or -1 if it is not held and not to be inserted. Returns how many are held.
+
+    slots holds pairs of a key and a code. The caller has made room for every id to be new.
+    """
+    for i in range(len(keys)):
+        if i + 2 * _AHEAD < len(keys):
+            prefetch(slots, _home(keys[i + 2 * _AHEAD], slots))
+            if keys[i] & HASHED:
+                prefetch(held_ends, slots[_home(keys[i + _AHEAD], slots) + 1])
+                prefetch(held_text, held_ends[slots[_home(keys[i + _AHEAD // 2], slots) + 1]])
+        key, name = keys[i], text[ends[i] : ends[i + 1]]
+        at = _home(key, slots)
+        while slots[at]:
+            code = np.int64(slots[at + 1])
+            if slots[at] == key and (not key & HASHED or _same(name, held_text[held_ends[code] : held_ends[code + 1]])):
+                break
+            at = at + 2 & len(slots) - 1
+        if not slots[at] and insert:
+            slots[at], slots[at + 1], held_keys[count] = key, count, key
+            room = held_text[held_ends[count] :]
+            for j in range(len(name)):
+                room[j] = name[j]
+            held_ends[count + 1] = held_ends[count] + len(name)
+            count += 1
+        codes[i] = np.int64(slots[at + 1]) if slots[at] else -1
+    return count
+
+
+@kernel
+def place_keys(keys: Array, slots: Array) -> None:
+    """Fill an empty table with the keys of distinct ids."""
+    for code in range(len(keys)):
+        if code + _AHEAD < len(keys):
+            prefetch(slots, _home(keys[code + _AHEAD], slots))
+        at = _home(keys[code], slots)
+        while slots[at]:
+            at = at + 2 & len(slots) - 1
+        slots[at], slots[at + 1] = keys[code], code

@@ -1,0 +1,91 @@
+"""Read the files, and give every id a number.
+
+In:     pieces of users' files
+Out:    blocks of links that carry their own small dictionary; publishes "nodes", the dictionary of all ids
+Memory: a few chunks of text in a mapper; the distinct ids in reducer 0
+"""
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from mrjob.step import MRStep
+
+from mr_jobs.runtime.blocks import Block, save_block
+from mr_jobs.runtime.job import Records
+from mr_jobs.runtime.reading_job import Reading, ReadingJob
+
+NO_TARGET = -1  # a node that is listed without a link
+_IDS = "ids"
+_ADDS_NO_NODES = ("exclude", "negatives")
+
+
+class NumberNodes(ReadingJob):
+    SETTINGS = Reading
+
+    def steps(self) -> list[MRStep]:
+        return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
+
+    def mapper_read_links(self, place: tuple[int, int, int], chunk: Any) -> Records:
+        from mr_jobs.formats.reader import parse
+        from mr_jobs.formats.rows import as_mask
+        from mr_jobs.runtime.names import Names
+        from mr_jobs.runtime.strings import from_strings
+
+        for rows in parse(chunk):
+            dialect, names = rows.chunk.dialect, Names()
+            sources = names.add(from_strings(rows.columns["source"]))
+            targets = np.full(len(rows), NO_TARGET, np.int32)
+            if "target" in rows.columns:
+                linked = rows.columns["target"]
+                targets[as_mask(linked.is_valid()) if linked.null_count else ...] = names.add(
+                    from_strings(linked.drop_null())
+                )
+            links = {"role": dialect.role, "both_ways": dialect.both_ways, "sources": sources, "targets": targets}
+            links |= {name: rows.columns[name] for name in ("weight", "time") if name in rows.columns}
+            share = zlib.crc32(repr(place).encode()) / 2**32
+            yield self.key_for(f"links{int(share * self.site.reducers)}", share), links | names.spelled()
+
+            mentions = sum(np.bincount(ends + 1, minlength=names.count + 1)[1:] for ends in (sources, targets))
+            facts = {"skipped lines": rows.skipped, "authorless reposts": rows.authorless}
+            facts[f"{dialect.role} lines"] = int((targets != NO_TARGET).sum())
+            facts |= {f"{dialect.role} with {name}": len(rows) for name in ("weight", "time") if name in links}
+            facts["declares direction"] = int(dialect.declares_direction and dialect.role == "links")
+            ids = {"facts": facts, "understood": [dialect.name, dialect.describe()]}
+            if dialect.role not in _ADDS_NO_NODES:
+                ids |= names.spelled() | {"mentions": np.asarray(mentions, np.uint32)}
+            yield self.key_for(_IDS, 0), ids
+        self.advance(chunk.size)
+
+    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        return self.stream_pairs(pairs, step_num)
+
+    def reducer_number_ids(self, key: str, blocks: Iterable[Block]) -> Records:
+        if not key.startswith(_IDS):
+            yield from ((key, block) for block in blocks)
+            return
+        from mr_jobs.runtime.names import Names
+
+        names, mentions, understood = Names(), np.zeros(0, np.int64), {}
+        facts: Counter[str] = Counter()
+        for block in blocks:
+            facts.update(block["facts"])
+            understood.update([block["understood"]])
+            if "mentions" in block:
+                codes = names.add(block)
+                mentions = (
+                    np.pad(mentions, (0, len(names.keys) - len(mentions))) if names.count > len(mentions) else mentions
+                )
+                mentions[codes] += block["mentions"]
+        order = names.sort()
+        self.summary.update(facts)
+        self.summary["understood"] = dict(sorted(understood.items()))
+        save_block(path := self.publish("nodes"), names.stored() | {"mentions": mentions[order], "facts": dict(facts)})
+        self.summary.update({"ids": names.count, "dictionary bytes": os.path.getsize(path)})
+
+
+if __name__ == "__main__":
+    NumberNodes.run()

@@ -1,0 +1,187 @@
+"""Number the nodes by falling degree, and write the graph that scoring tasks map: P = diag(1 / strength) @ N.
+
+In:     ranges of rows
+Out:    publishes "graph": each matrix as CSR, with each row's total weight, which is P's row scale
+Memory: arrays with one entry for each node, and a few ranges of rows; the matrices are written in place on disk
+"""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from mrjob.step import MRStep
+
+from mr_jobs.runtime.arrays import Array, offsets, ranges
+from mr_jobs.runtime.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
+from mr_jobs.runtime.job import BlockJob, Records
+from mr_jobs.runtime.threads import in_threads
+
+_NODE_LISTS = ("known", "asked")
+_BETWEEN_OTHERS_NODES = ("exclude", "negatives")
+
+
+@dataclasses.dataclass
+class Normalizing:
+    max_degree: int | None = None
+    doubtful_ids: list[str] = dataclasses.field(default_factory=list)  # their degrees go into the summary
+
+
+class RowNormalize(BlockJob):
+    SETTINGS = Normalizing
+    SIDE_FILES = ("nodes",)
+
+    def steps(self) -> list[MRStep]:
+        return [MRStep(mapper=self.mapper_to_one_task, reducer=self.reducer_write_graph)]
+
+    def mapper_to_one_task(self, _: str, rows: Block) -> Records:
+        yield "graph", rows
+
+    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        return self.stream_pairs(pairs, step_num)
+
+    def reducer_write_graph(self, _: str, blocks: Iterable[Block]) -> None:
+        from mr_jobs.scoring.graph import Graph
+        from mr_jobs.scoring.work import count_paths, path_kinds
+
+        nodes = map_block(self.required_file("nodes"))
+        self.counts: Counter[str] = Counter()
+        self.columns: dict[str, set[str]] = {"neighbours": set()}
+        self.paths = [self._keep(at, block) for at, block in enumerate(blocks)]
+        self.removed = self.absent = np.zeros(len(nodes["keys"]), bool)
+        sizes, known, present = self._measure()
+        self._count_links(sizes, known)
+        doubts = self._degrees_of_doubtful_ids(nodes, np.where(present, sizes["neighbours"], -1))
+        if self.settings.max_degree is not None:
+            self.removed = sizes["neighbours"] > self.settings.max_degree
+            sizes, _known, still_present = self._measure()
+            known &= ~self.removed
+            present = known | still_present
+        if self.columns.keys() & _BETWEEN_OTHERS_NODES:
+            self.absent = ~present
+            sizes = self._measure()[0]
+
+        kept = np.flatnonzero(present)
+        position = kept[np.argsort(-sizes["neighbours"][kept], kind="stable")].astype(np.uint32)
+        self.number = np.full(len(present), -1, np.int32)
+        self.number[position] = np.arange(len(position))
+        layout = nest("names", {name: nodes[name] for name in ("ends", "text", "keys", "slots")})
+        layout |= {"directed": self.directed, "position": position, "number": self.number, "known": known[position]}
+        for name, columns in self.columns.items():
+            indptr = offsets(sizes[name][position])
+            entries = (int(indptr[-1]),)
+            layout |= nest(name, {"indptr": indptr, "columns": Blank(np.dtype(np.uint32), entries)})
+            layout |= nest(name, {column: Blank(np.dtype(float), entries) for column in sorted(columns)})
+            if "weight" in columns:
+                layout[f"{name}/strength"] = Blank(np.dtype(float), position.shape)
+        for name in path_kinds(self.directed, "reposted" in self.columns):
+            layout[f"paths/{name}"] = Blank(np.dtype(np.float32), position.shape)
+        path = self.publish("graph")
+        save_block(path, dict(sorted(layout.items())))
+        del layout
+        self.graph = map_block(path, writable=True)
+        for _range in in_threads(self._write_rows, self.paths, self.threads):
+            self.advance(1 / len(self.paths))
+        graph = Graph(self.graph)
+        for name, paths in count_paths(graph, self.threads):
+            self.graph[f"paths/{name}"][:] = paths
+
+        self.summary.update(self.counts, removed=int(self.removed.sum()), nodes=int(present.sum()))
+        self.summary["bytes"] = os.path.getsize(path)
+        self.summary["facts"] = graph.facts() | {"doubtful ids": doubts}
+        del self.graph
+
+    def _keep(self, at: int, block: Block) -> str:
+        """The rows are read more than once, and do not fit in memory."""
+        self.counts.update(block["counts"])
+        self.directed = block["directed"]
+        for name in ("out", "in") * self.directed:
+            self.columns.setdefault(name, set())
+        for name, _, column in (name.rpartition("/") for name in block):
+            if name and name not in _NODE_LISTS:
+                self.columns.setdefault(name, set()).update({column} & {"weight", "time"})
+        if isinstance(block, StoredBlock):
+            return block.path
+        save_block(path := os.path.join(self.scratch, str(at)), block)
+        return path
+
+    def _rows(self, path: str) -> Iterator[tuple[str, Block]]:
+        """Each matrix's rows in one range, without the removed nodes."""
+        block = map_block(path)
+        for name in (*self.columns, *_NODE_LISTS):
+            rows = unnest(name, block)
+            gone = self.absent if name in _BETWEEN_OTHERS_NODES else self.removed
+            if rows and name != "test" and gone.any():  # a test link to a removed node stays, as a miss
+                row = np.repeat(np.arange(len(rows["rows"])), rows["sizes"])
+                kept = ~(gone[rows["rows"]][row] | gone[rows["columns"]])
+                rows |= {column: rows[column][kept] for column in rows.keys() - {"rows", "sizes"}}
+                rows["sizes"] = np.bincount(row[kept], minlength=len(rows["rows"]))
+            if rows:
+                yield name, rows
+
+    def _measure(self) -> tuple[dict[str, Array], Array, Array]:
+        """Row sizes of each matrix, the nodes that training knows, and all that belong in the graph."""
+        sizes = {name: np.zeros(len(self.removed), np.int32) for name in (*self.columns, *_NODE_LISTS)}
+        tested = np.zeros(len(self.removed), bool)
+        for path in self.paths:
+            for name, rows in self._rows(path):
+                sizes[name][rows["rows"]] = rows["sizes"]
+                if name == "test":
+                    tested[rows["columns"]] = True
+
+        def listed(*names: str) -> Array:
+            return np.any([sizes[name] > 0 for name in names if name in sizes], axis=0)
+
+        known = listed("neighbours", "known", "reposted", "reposted by")
+        return sizes, known, known | tested | listed("test", "asked")
+
+    def _count_links(self, sizes: dict[str, Array], known: Array) -> None:
+        counts, ends = self.counts, 1 if self.directed else 2
+        counts["links"] = int(sizes["out" if self.directed else "neighbours"].sum()) // ends
+        counts["pairs"] = int(sizes["neighbours"].sum()) // 2
+        counts["known nodes"] = int(known.sum())
+        counts["test in training"] = counts.pop("test entries in training", 0) // ends
+        if "test" in sizes:
+            counts["test links"] = int(sizes["test"].sum()) // ends
+        if "reposted" in sizes:
+            reposting = (sizes["reposted"] > 0) | (sizes["reposted by"] > 0)
+            counts["repost pairs"] = int(sizes["reposted"].sum())
+            counts["reposting nodes"] = int(reposting.sum())
+            counts["reposting nodes with links"] = int((reposting & (sizes["neighbours"] > 0)).sum())
+
+    def _degrees_of_doubtful_ids(self, nodes: Block, degree: Array) -> dict[str, Any]:
+        if not self.settings.doubtful_ids:
+            return {}
+        import pyarrow as pa
+
+        from mr_jobs.runtime.names import Names
+        from mr_jobs.runtime.strings import from_strings
+
+        found = Names(nodes).find(from_strings(pa.array(self.settings.doubtful_ids))).tolist()
+        return {name: int(degree[at]) for name, at in zip(self.settings.doubtful_ids, found) if at >= 0}
+
+    def _write_rows(self, path: str) -> None:
+        for name, rows in self._rows(path):
+            if name in _NODE_LISTS:
+                continue
+            matrix, numbers = unnest(name, self.graph), self.number[rows["rows"]]
+            row = np.repeat(np.arange(len(numbers), dtype=np.uint64), rows["sizes"])
+            keys = self.number[rows["columns"]].astype(np.uint64)
+            keys |= row << 32
+            values = sorted(rows.keys() & {"weight", "time"})
+            order = np.argsort(keys) if values else None
+            places = ranges(matrix["indptr"][numbers], rows["sizes"])
+            if order is None:
+                keys.sort()
+            matrix["columns"][places] = keys if order is None else keys[order]
+            for column in values:
+                matrix[column][places] = rows[column][order]
+            if "weight" in rows:
+                strength = np.bincount(row.astype(np.int64), rows["weight"], len(numbers))
+                matrix["strength"][numbers[numbers >= 0]] = strength[numbers >= 0]
+
+
+if __name__ == "__main__":
+    RowNormalize.run()

@@ -1,0 +1,1 @@
+"""What every job stands on: blocks, their protocol, threads, storage and errors."""

@@ -1,0 +1,60 @@
+"""Small numpy idioms for ragged rows."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets(counts: Array) -> Array:
+    """CSR row pointers for rows of the given lengths."""
+    result = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=result[1:])
+    return result
+
+
+def row_numbers(indptr: Array) -> Array:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """The runs start, start + 1, ... of the given lengths, end to end."""
+    ends = offsets(counts)
+    result = np.repeat(starts - ends[:-1], counts)
+    result += np.arange(ends[-1])
+    return result
+
+
+def run_starts(values: Array) -> Array:
+    """Where each run of equal values begins."""
+    changes = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    return np.flatnonzero(changes)
+
+
+def even_cuts(cost: Array, parts: int) -> Array:
+    """parts + 1 boundaries of consecutive ranges with about the same cost. Some ranges may be empty."""
+    total = np.cumsum(cost, dtype=np.float64)
+    if not len(total):
+        return np.zeros(parts + 1, np.int64)
+    cuts = np.searchsorted(total - cost / 2, np.linspace(0, total[-1], parts + 1))
+    cuts[-1] = len(cost)
+    return cuts
+
+
+def batches(cost: Array, limit: float) -> list[slice]:
+    """Consecutive ranges, none of them empty, that each cost about the limit or less."""
+    cuts = np.unique(even_cuts(cost, min(len(cost), int(cost.sum() / limit)) + 1)).tolist()
+    return [slice(*ends) for ends in pairwise(cuts)]
+
+
+def scramble(keys: Array, seed: int = 0) -> Array:
+    """Well-mixed 64-bit hashes (the SplitMix64 finalizer), the same on every machine."""
+    mixed = keys + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ mixed >> 31

@@ -1,0 +1,79 @@
+"""The base of the jobs whose mappers read users' files."""
+
+import dataclasses
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from mrjob.compat import jobconf_from_env
+from mrjob.protocol import BytesValueProtocol
+
+from mr_jobs.formats.dialect import Dialect
+from mr_jobs.runtime.job import BlockJob, Records
+
+if TYPE_CHECKING:
+    from mr_jobs.formats.rows import Chunk
+
+MANIFEST = "mrlink-manifest"  # files in a folder of this name hold lines of [file, start, end]: the pieces to read
+
+Piece = tuple[int, int, Iterator["Chunk"]]  # the file's number, the offset in it, and the chunks from there on
+
+
+@dataclasses.dataclass
+class Reading:
+    # "path", "size" and "dialect" of each file. A job that runs alone looks at its input by itself.
+    inputs: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    chunk_bytes: int = 8 << 20
+
+
+class ReadingJob(BlockJob):
+    """Its first mapper is called with ((file, offset, chunk number), chunk)."""
+
+    def input_protocol(self) -> Any:
+        return BytesValueProtocol()
+
+    def jobconf(self) -> dict[str, Any]:
+        return {}  # unlike part files, these may be split
+
+    def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
+        uri = jobconf_from_env("mapreduce.map.input.file")
+        pieces = map(self._listed_piece, pairs) if uri.split("/")[-2] == MANIFEST else [self._own_split(uri)]
+        chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
+        return super().map_pairs(chunks, step_num)
+
+    def _listed_piece(self, line: tuple[None, bytes]) -> Piece:
+        from mr_jobs.formats.reader import file_chunks, range_chunks
+
+        file, start, end = json.loads(line[1])
+        path, dialect = self.settings.inputs[file]["path"], Dialect(**self.settings.inputs[file]["dialect"])
+
+        def whole_file() -> Iterator["Chunk"]:
+            with self.storage.open(path) as stream:
+                yield from file_chunks(stream, dialect, self.settings.chunk_bytes)
+
+        if end is None:
+            return file, 0, whole_file()
+        return file, start, range_chunks(path, dialect, start, end, self.settings.chunk_bytes)
+
+    def _own_split(self, uri: str) -> Piece:
+        """The runner has cut the file, and feeds this task one split, which is read in bulk."""
+        from mr_jobs.formats.reader import split_chunks
+        from mr_jobs.formats.sniff import EmptyFile, sniff
+
+        start = int(jobconf_from_env("mapreduce.map.input.start"))
+        if inputs := self.settings.inputs:
+            file = [_below_host(known["path"]) for known in inputs].index(_below_host(uri))
+            return file, start, split_chunks(self.stdin, Dialect(**inputs[file]["dialect"]), start)
+        # mrjob's own runners give the path as it was typed, and run the task in another folder.
+        path = os.path.join(os.environ.get("PWD", ""), uri[7:]) if uri.startswith("file://") else uri
+        try:
+            with self.storage.open(path) as stream:
+                return 0, start, split_chunks(self.stdin, sniff(stream, Dialect(path)), start)
+        except EmptyFile:
+            return 0, start, iter(())
+
+
+def _below_host(uri: str) -> str:
+    return re.sub(r"^\w+:(//[^/]*)?", "", uri)

@@ -1,0 +1,21 @@
+"""Arrow strings as the two flat arrays that blocks and kernels take."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mr_jobs.runtime.blocks import Block
+
+
+def to_strings(block: Block) -> Any:
+    """The "ends" and "text" of a block as an Arrow array, without a copy."""
+    buffers = [None, pa.py_buffer(block["ends"]), pa.py_buffer(block["text"])]
+    return pa.Array.from_buffers(pa.large_string(), len(block["ends"]) - 1, buffers)
+
+
+def from_strings(strings: Any) -> Block:
+    strings = strings.cast(pa.large_string())
+    _, ends, text = strings.buffers()
+    ends = np.frombuffer(ends or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    return {"ends": ends - ends[0], "text": np.frombuffer(text or b"", np.uint8)[ends[0] : ends[-1]].copy()}

@@ -1,0 +1,69 @@
+"""Scores of given pairs, in the order of their file.
+
+In:     pieces of the file of pairs
+Out:    rows of source, target and one score for each method
+Memory: a few chunks of pairs
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from mrjob.step import MRStep
+
+from mr_jobs.runtime.blocks import Block, nest, unnest
+from mr_jobs.runtime.job import Records
+from mr_jobs.runtime.reading_job import Reading, ReadingJob
+from mr_jobs.runtime.scoring_job import ScoringJob
+from mr_jobs.runtime.sparse import NODE
+from mr_jobs.runtime.writing_job import Writing, WritingJob, printable
+from mr_jobs.scoring.methods import Scoring
+
+
+@dataclasses.dataclass
+class PairScoring(Scoring, Reading, Writing):
+    pass
+
+
+class ScorePairs(ReadingJob, WritingJob, ScoringJob):
+    SETTINGS = PairScoring
+
+    def steps(self) -> list[MRStep]:
+        return [
+            MRStep(mapper_init=self.open_scorer, mapper=self.mapper_score_pairs, reducer=self.reducer_in_file_order)
+        ]
+
+    def mapper_score_pairs(self, place: tuple[int, int, int], chunk: Any) -> Records:
+        from mr_jobs.formats.reader import parse
+        from mr_jobs.runtime.strings import from_strings
+
+        file, start, number = place
+        sizes = [each["size"] for each in self.settings.inputs]
+        share = (sum(sizes[:file]) + start) / max(sum(sizes), 1) if sizes else 0
+        for section, rows in enumerate(parse(chunk)):
+            rows.drop(rows.columns["target"].is_null())
+            ids = {end: from_strings(rows.columns[end]) for end in ("source", "target")}
+            u, v = (self.graph.find(names) for names in ids.values())
+            known = (u >= 0) & (v >= 0)
+            usable = known & (u != v)
+            counts = {"unknown pairs": int((~known).sum()), "self pairs": int((known & ~usable).sum())}
+            block = nest("source", ids["source"]) | nest("target", ids["target"])
+            block["counts"] = counts | {"skipped lines": rows.skipped}
+            found = self.scorer.pairs(self.settings.methods, u[usable].astype(NODE), v[usable].astype(NODE))
+            for name, scores in found.items():
+                block[f"scores/{name}"] = np.zeros(len(u))
+                block[f"scores/{name}"][usable] = printable(scores, self.scorer.in_full(name))
+            yield self.key_for(f"{file:06d}-{start:015d}-{number:08d}-{section:04d}", share), block
+        self.advance(chunk.size)
+
+    def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
+        from mr_jobs.runtime.strings import to_strings
+
+        for block in blocks:
+            ids = {end: to_strings(unnest(end, block)) for end in ("source", "target")}
+            key, result = self.encoded(key, ids | unnest("scores", block))
+            yield key, result | {"counts": block["counts"]}
+
+
+if __name__ == "__main__":
+    ScorePairs.run()

@@ -1,0 +1,1 @@
+"""The scores: their definitions, and the code that feeds the kernels with a graph."""

@@ -1,0 +1,88 @@
+"""What each score is, in the terms that the kernels take."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_jobs.kernels.two_hop import MAX_HUBS, Paths
+from mr_jobs.kernels.walks import Walk
+from mr_jobs.runtime.arrays import Array
+from mr_jobs.runtime.sparse import NODE, diagonal
+from mr_jobs.scoring.graph import Graph
+from mr_jobs.scoring.methods import VIA, Scoring
+
+_MEAN_WEIGHT, _SECOND_WEIGHT, _NO_WEIGHT = (0.5, 0.5, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+_HUB_DEGREE = 100
+
+
+class TwoHopScore(NamedTuple):
+    share: Callable[[Graph, str], Array | float]  # of each middle node z, given the matrix of its onward links
+    mix: tuple[float, float, float] = _MEAN_WEIGHT  # how a path's two weights count
+
+
+def _inverse(values: Array) -> Array:
+    return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
+
+
+def _adamic_adar(graph: Graph, onward: str) -> Array:
+    """1 / ln d(z). numpy's logarithm differs in its last bit between processors, so each is rounded to 48 bits."""
+    # d(z) is 1 only on a path from a node back to itself.
+    logarithm = np.log1p(graph.strength()) if graph.weighted else np.log(np.maximum(graph.degree(), 2))
+    return _inverse((logarithm.view(np.int64) + 16 & ~31).view(float))
+
+
+# A new score of this kind needs a line here and its name in methods.NEIGHBOUR_SCORES.
+TWO_HOP = {
+    "cn": TwoHopScore(lambda graph, onward: 1.0),
+    "aa": TwoHopScore(_adamic_adar),
+    "ra": TwoHopScore(lambda graph, onward: _inverse(graph.strength(onward))),
+    "jaccard": TwoHopScore(lambda graph, onward: 1.0, _NO_WEIGHT),
+    "rtp": TwoHopScore(lambda graph, onward: 1.0, _SECOND_WEIGHT),
+    "rtv": TwoHopScore(lambda graph, onward: 1.0, _SECOND_WEIGHT),
+}
+SCORES_PER_PASS = 4
+
+
+def two_hop_paths(graph: Graph, names: tuple[str, ...], via: str, skip_hubs: bool) -> Paths:
+    """The paths of up to four neighbour scores, or of one repost score."""
+    reposts = names[0] in ("rtp", "rtv")
+    first, second, arriving = ("out", "reposted", "reposted by") if reposts else VIA[via]
+    share = np.zeros((graph.size, 1 if len(names) == 1 else SCORES_PER_PASS))
+    for column, name in enumerate(names):
+        share[:, column] = TWO_HOP[name].share(graph, second)
+    weighted = reposts or graph.weighted
+    mix = np.array([TWO_HOP[name].mix for name in names] if weighted else []).reshape(-1, 3)
+    # Hubs can be skipped only where all of a hub's paths add the same.
+    skip_hubs = skip_hubs and not weighted and "jaccard" not in names
+    hubs = int((graph.degree()[:MAX_HUBS] >= _HUB_DEGREE).sum()) if skip_hubs else 0
+    onward = graph.matrix(second)
+    hub_bits = np.zeros(graph.size if hubs else 0, np.uint64)
+    for z in range(hubs):
+        hub_bits[onward.indices[onward.indptr[z] : onward.indptr[z + 1]]] |= np.uint64(1 << z)
+    start = diagonal(np.arange(graph.size, dtype=NODE)) if names[0] == "rtp" else graph.matrix(first)
+    overlap = names.index("jaccard") if "jaccard" in names else -1
+    return Paths(start, onward, graph.matrix(arriving), share, mix, overlap, hubs, hub_bits)
+
+
+def attachment_sides(graph: Graph, via: str) -> tuple[Array, Array]:
+    """pa(u, v) = left[u] * right[v]."""
+    first, _, arriving = VIA[via]
+    return graph.degree(first), graph.degree(arriving)
+
+
+def walk(graph: Graph, name: str, scoring: Scoring) -> Walk:
+    """Katz is the same recurrence as PPR: by Horner's rule, Y_t = I + β * Y_(t-1) @ A."""
+    forward, backward = ("out", "in") if name == "propflow" else ("neighbours", "neighbours")
+    if name == "katz":
+        scale, restart = np.full(graph.size, float(scoring.beta)), 1.0
+    elif name == "ppr":
+        scale, restart = scoring.alpha * _inverse(graph.strength()), 1.0 - scoring.alpha
+    else:
+        scale, restart = _inverse(graph.strength("out")), 0.0
+    reach = np.maximum.accumulate(graph.strength(backward)[::-1])[::-1].copy()
+    links = graph.matrix(forward)
+    head = np.zeros(graph.size, NODE)
+    linked = graph.degree(forward) > 0
+    head[linked] = links.indices[links.indptr[:-1][linked]]
+    return Walk(links, graph.matrix(backward), scale, restart, name == "propflow", reach, head)

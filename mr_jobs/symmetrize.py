@@ -1,0 +1,228 @@
+"""Send each link to both of its ends, and merge repeats: N = follows ∪ followers, with directions remembered.
+
+In:     blocks of links
+Out:    a range of rows of each matrix, with columns sorted and unique
+Memory: one block in a mapper; one range of rows, or one hub's row, in a reducer
+
+Reposts, test links, negatives and excluded pairs are layers of the same graph, and take the same road. This is
+also where a split hides links, by their ids or their time alone.
+"""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from mrjob.step import MRStep
+
+from mr_jobs.runtime.arrays import Array, even_cuts, run_starts, scramble
+from mr_jobs.runtime.blocks import Block, map_block, nest
+from mr_jobs.runtime.job import BlockJob, Records
+
+# An entry is one word: row << 33 | column << 2 | direction.
+OUT, IN, EITHER = 1, 2, 3
+_ROW, _COLUMN_MASK = 33, (1 << 31) - 1
+_MAX_RANGES = 512
+
+
+@dataclasses.dataclass
+class Linking:
+    directed: bool | None = None  # None: as the input declares
+    weighted: bool = False
+    # Each is {"holdout": share, "seed": n} or {"before": time}. What the last one hides is the test set.
+    splits: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    ignore_test_files: bool = False
+    since: float | None = None  # the window of reposts
+    until: float | None = None
+    range_entries: int = 1 << 20
+
+
+class Symmetrize(BlockJob):
+    SETTINGS = Linking
+    SIDE_FILES = ("nodes",)
+
+    def steps(self) -> list[MRStep]:
+        return [
+            MRStep(
+                mapper_init=self.open_nodes,
+                mapper=self.mapper_both_directions,
+                reducer_init=self.open_nodes,
+                reducer=self.reducer_merge_repeats,
+            )
+        ]
+
+    def open_nodes(self) -> None:
+        self.nodes = map_block(self.required_file("nodes"))
+        facts, settings = self.nodes["facts"], self.settings
+        self.directed = bool(facts["declares direction"]) if settings.directed is None else settings.directed
+        self.timed = facts.get("links with time", 0) >= facts.get("links lines", 0) > 0
+        self.weighted = settings.weighted or bool(facts.get("links with weight"))
+        mentions = self.nodes["mentions"]
+        ranges = int(min(mentions.sum() // settings.range_entries, _MAX_RANGES)) + 1
+        self.cuts = np.unique(even_cuts(mentions, max(ranges, self.site.reducers)))
+
+    def mapper_both_directions(self, _: str, block: Block) -> Records:
+        from mr_jobs.runtime.names import Names
+
+        numbers = np.append(Names(self.nodes).find(block), np.int32(-1))
+        links = {"u": numbers[block["sources"]], "v": numbers[block["targets"]]}
+        links |= {name: block[name] for name in ("weight", "time") if name in block}
+        counts: Counter[str] = Counter()
+        pieces: dict[int, Block] = {0: {}}
+        for layer, kept in self._layers(block["role"], block["both_ways"], links, counts):
+            entries = self._entries(layer, kept, block["both_ways"])
+            bounds = np.searchsorted(entries["keys"], self.cuts.astype(np.uint64) << _ROW)
+            for at in np.flatnonzero(np.diff(bounds)).tolist():
+                piece = {name: column[bounds[at] : bounds[at + 1]] for name, column in entries.items()}
+                pieces.setdefault(at, {}).update(nest(layer, piece))
+        pieces[0]["counts"] = counts
+        for at, piece in pieces.items():
+            yield self.key_for(f"{at:04d}", at / max(len(self.cuts) - 1, 1)), piece
+        self.advance(len(block["sources"]))
+
+    def _layers(self, role: str, both_ways: bool, links: Block, counts: Counter[str]) -> Iterator[tuple[str, Block]]:
+        """Sort a block's rows into the layers that they belong to."""
+        settings = self.settings
+        if role == "test" and settings.ignore_test_files:
+            return
+        loops, lone = (links["u"] == links["v"]) & (links["u"] >= 0), (links["v"] < 0) | (links["u"] < 0)
+        counts[f"{role} loops"] = int(loops.sum())
+        if role == "ids" or (role == "links" and not settings.splits):
+            nodes = links["u"][loops | lone]
+            yield "known" if role == "links" else "asked", {"u": nodes, "v": nodes}
+        links = _where(links, ~(loops | lone))
+        arcs = 1 + (both_ways and self.directed)
+        if role == "reposts":
+            end = min([split["before"] for split in settings.splits if "before" in split], default=np.inf)
+            end = end if settings.until is None else min(end, settings.until)
+            if "time" in links:
+                inside = (links["time"] < end) & (settings.since is None or links["time"] >= settings.since)
+                counts["reposts outside the window"] = int((~inside).sum())
+                links = _where(links, inside)
+        if role == "links":
+            for at, split in enumerate(settings.splits, 1):
+                hidden = self._hidden(links, split, both_ways or not self.directed)
+                if at == len(settings.splits):
+                    counts["test read"] = int(hidden.sum()) * arcs
+                    yield "test", _where(links, hidden)
+                links = _where(links, ~hidden)
+        counts[f"{role} read"] = len(links["u"]) * arcs
+        if role != "ids":
+            yield role, links
+
+    def _hidden(self, links: Block, split: dict[str, Any], undirected: bool) -> Array:
+        if "before" in split:
+            return links["time"] >= split["before"]
+        one, other = (scramble(self.nodes["keys"][links[end]], split["seed"]) for end in "uv")
+        if undirected:
+            one, other = np.minimum(one, other), np.maximum(one, other)
+        return (scramble(scramble(one) ^ other) >> 11) < split["holdout"] * 2**53
+
+    def _entries(self, layer: str, links: Block, both_ways: bool) -> Block:
+        """Two entries for each link, sorted."""
+        u, v = links["u"].astype(np.uint64), links["v"].astype(np.uint64)
+        one_way = layer == "reposts" or (self.directed and not both_ways)
+        entries = {
+            "keys": np.concatenate(
+                [u << _ROW | v << 2 | (OUT if one_way else EITHER), v << _ROW | u << 2 | (IN if one_way else EITHER)]
+            )
+        }
+        counted = layer in ("reposts", "negatives")
+        if counted or (self.weighted and layer in ("links", "test")):
+            entries["weight"] = np.tile(links.get("weight", np.ones(len(u))), 2)
+        if self.timed and layer in ("links", "test"):
+            entries["time"] = np.tile(links.get("time", np.full(len(u), np.nan)), 2)
+        entries = _sorted(entries)
+        if "weight" in entries and not counted:
+            return entries  # a sum of fractions depends on its order, so only the reducer may take it
+        return _merged(entries, run_starts(entries["keys"]))
+
+    def reducer_merge_repeats(self, key: str, pieces: list[Block]) -> Records:
+        counts: Counter[str] = Counter()
+        columns: dict[str, dict[str, list[Array]]] = {}
+        for piece in pieces:
+            counts.update(piece.get("counts", {}))
+            for name in piece.keys() - {"counts"}:
+                layer, column = name.split("/")
+                columns.setdefault(layer, {}).setdefault(column, []).append(piece[name])
+        layers = {
+            layer: _sorted({name: np.concatenate(parts) for name, parts in entries.items()})
+            for layer, entries in columns.items()
+        }
+        rows: Block = {"counts": counts, "directed": self.directed}
+        for name, (layer, direction) in matrices(self.directed).items():
+            if layer in layers:
+                entries = _distinct(layers[layer], direction)
+                if layer == "test" and "links" in layers:
+                    old = _contains(_distinct(layers["links"], OUT)["keys"], entries["keys"])
+                    counts["test entries in training"] += int(old.sum())
+                    entries = _where(entries, ~old)
+                rows |= nest(name, _as_rows(entries))
+        yield key, rows
+
+
+def matrices(directed: bool) -> dict[str, tuple[str, int]]:
+    """Each matrix of a graph: the layer that it comes from, and the direction of its entries."""
+    one_way = {"out": ("links", OUT), "in": ("links", IN)} if directed else {}
+    return one_way | {
+        "neighbours": ("links", EITHER),
+        "reposted": ("reposts", OUT),
+        "reposted by": ("reposts", IN),
+        "test": ("test", OUT),
+        "negatives": ("negatives", OUT),
+        "exclude": ("exclude", EITHER),
+        "known": ("known", EITHER),
+        "asked": ("asked", EITHER),
+    }
+
+
+def _where(columns: Block, mask: Array) -> Block:
+    return columns if mask.all() else {name: column[mask] for name, column in columns.items()}
+
+
+def _sorted(entries: Block) -> Block:
+    if len(entries) == 1:
+        entries["keys"].sort()
+        return entries
+    order = np.argsort(entries["keys"])
+    return {name: column[order] for name, column in entries.items()}
+
+
+def _merged(entries: Block, starts: Array) -> Block:
+    """Repeats add their weights, and keep the time of the first."""
+    if len(starts) == len(entries["keys"]):
+        return entries
+    merged = {"keys": entries["keys"][starts]}
+    if "weight" in entries:
+        weights = entries["weight"]
+        if (weights != np.floor(weights)).any() or np.abs(weights).sum() > 2**53:
+            weights = weights[np.lexsort((weights, entries["keys"]))]
+        group = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(weights)))
+        merged["weight"] = np.bincount(group, weights)  # adds from left to right on every machine
+    if "time" in entries:
+        merged["time"] = np.fmin.reduceat(entries["time"], starts)
+    return merged
+
+
+def _distinct(entries: Block, direction: int) -> Block:
+    """One entry for each pair that is linked in this direction. Keys lose their direction bits."""
+    entries = entries if direction == EITHER else _where(entries, entries["keys"] & direction > 0)
+    entries = entries | {"keys": entries["keys"] >> 2}
+    return _merged(entries, run_starts(entries["keys"]))
+
+
+def _contains(ordered: Array, keys: Array) -> Array:
+    return np.searchsorted(ordered, keys, "left") < np.searchsorted(ordered, keys, "right")
+
+
+def _as_rows(entries: Block) -> Block:
+    row_of_entry = (entries["keys"] >> _ROW - 2).astype(np.uint32)
+    starts = run_starts(row_of_entry)
+    rows = {"rows": row_of_entry[starts], "sizes": np.diff(starts, append=len(row_of_entry))}
+    rows["columns"] = entries["keys"].astype(np.uint32) & _COLUMN_MASK
+    return rows | {name: entries[name] for name in ("weight", "time") if name in entries}
+
+
+if __name__ == "__main__":
+    Symmetrize.run()

@@ -1,0 +1,171 @@
+"""Runs jobs in order, in a work folder that remembers which of them finished."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mr_jobs.runtime.job import PUBLISHED
+from mr_jobs.runtime.kernel_cache import source_digest
+from pipelines.options import Options
+from pipelines.progress import Progress
+from pipelines.runners import open_runner
+from pipelines.runners.base import Feed, Launch, Runner
+
+
+def fingerprint(*facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@dataclasses.dataclass
+class Job:
+    """One mrjob job. It runs when its result is first asked for, unless the work folder already holds that."""
+
+    chain: "Chain"
+    launch: Launch
+    source: "Job | Feed"
+    side: dict[str, "Job | SideFile"]
+    reusable: bool = False  # part of a prepared graph, which later runs may use without --resume
+    discard_source: bool = False
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Changes whenever the code, the settings or anything that the job reads has changed."""
+        sides = {name: each.key for name, each in self.side.items()}
+        settings = {
+            name: value for name, value in self.launch.settings.items() if name not in ("inputs", "chunk_bytes")
+        }
+        digest = fingerprint(source_digest("mr_jobs"), self.chain.root, settings, self.source.key, sides)
+        return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"
+
+    @functools.cached_property
+    def _result(self) -> dict[str, Any]:
+        return self.chain.stored_result(self) or self.chain.run(self)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._result["summary"]
+
+    @property
+    def folder(self) -> str:
+        return f"{self.chain.root}/{self.key}/{self._result['attempt']}/out"
+
+    def path(self, name: str) -> str:
+        return f"{self.folder}/{PUBLISHED}/{name}"
+
+
+@dataclasses.dataclass
+class SideFile:
+    """A file that the driver made."""
+
+    key: str
+    locate: Callable[[], str]
+
+    def path(self, name: str) -> str:
+        return self.locate()
+
+
+class Chain:
+    def __init__(self, options: Options, progress: Progress, runner: Runner, scratch: str) -> None:
+        self.options, self.progress, self.runner, self.scratch = options, progress, runner, scratch
+        self.root, self.files = runner.root, runner.files
+        self.touched: dict[str, Job] = {}
+
+    def job(
+        self, launch: Launch, source: "Job | Feed", reusable: bool = False, discard_source: bool = False, **side: Any
+    ) -> Job:
+        job = Job(self, launch, source, {name: each for name, each in side.items() if each}, reusable, discard_source)
+        return self.touched.get(job.key, job)
+
+    def side_file(self, write: Callable[[str], Any]) -> SideFile:
+        path = self.scratch_path()
+        write(path)
+        with open(path, "rb") as file:
+            key = hashlib.file_digest(file, "sha256").hexdigest()
+        return SideFile(key, functools.cache(lambda: self.runner.share(path)))
+
+    def scratch_path(self) -> str:
+        return os.path.join(self.scratch, uuid.uuid4().hex)
+
+    def stored_result(self, job: Job) -> dict[str, Any] | None:
+        if not (self.options.work_dir and (job.reusable or self.options.resume)):
+            return None
+        try:
+            result = json.loads(self.files.read_all(f"{self.root}/{job.key}", "finished"))
+        except ValueError:  # there is none, or the driver died while writing it
+            return None
+        if result["files"] != self._sizes(f"{self.root}/{job.key}/{result['attempt']}"):
+            return None
+        self.touched[job.key] = job
+        self.progress.note("reused", f"{job.launch.titles[-1]}, from {self.options.work_dir}")
+        return result
+
+    def _sizes(self, folder: str) -> list[int]:
+        return [entry.size for entry in self.files.list(folder)]
+
+    def run(self, job: Job) -> dict[str, Any]:
+        if isinstance(job.source, Feed):
+            job.source.ready()
+        source = job.source.folder if isinstance(job.source, Job) else job.source
+        side = {name: each.path(name) for name, each in job.side.items()}
+        # A killed driver's job may still be running on the cluster, so each attempt has a folder of its own.
+        home, attempt = f"{self.root}/{job.key}", uuid.uuid4().hex[:8]
+        if self.options.work_dir:
+            self.files.remove(home)
+        try:
+            self.runner.run(job.launch, source, side, f"{home}/{attempt}")
+        except BaseException:
+            with contextlib.suppress(Exception):
+                self.files.remove(home)
+            raise
+        summary: dict[str, Any] = {}
+        if job.launch.reports:
+            for line in self.files.read_all(f"{home}/{attempt}/out/{PUBLISHED}", "summary-").splitlines():
+                _add(summary, json.loads(line))
+        result: dict[str, Any] = {"attempt": attempt, "summary": summary}
+        if self.options.work_dir:
+            with open(path := self.scratch_path(), "w") as file:
+                json.dump(result | {"files": self._sizes(f"{home}/{attempt}")}, file)
+            self.files.put(path, f"{home}/finished")
+        self.touched[job.key] = job
+        if job.discard_source and isinstance(job.source, Job):
+            self.discard(job.source)
+        return result
+
+    def discard(self, job: Job) -> None:
+        """Free the disk early, where that is cheap."""
+        if self.runner.on_this_machine and self.touched.pop(job.key, None):
+            self.files.remove(f"{self.root}/{job.key}")
+            del job._result
+
+
+def _add(total: dict[str, Any], part: dict[str, Any]) -> None:
+    for name, value in part.items():
+        total[name] = total.get(name, {}) | value if isinstance(value, dict) else total.get(name, 0) + value
+
+
+@contextlib.contextmanager
+def open_chain(options: Options) -> Iterator[Chain]:
+    progress = Progress(options.quiet)
+    with (
+        tempfile.TemporaryDirectory(prefix="mrlink-", ignore_cleanup_errors=True) as scratch,
+        open_runner(options, progress, os.path.abspath(scratch)) as runner,
+    ):
+        chain = Chain(options, progress, runner, os.path.abspath(scratch))
+        try:
+            yield chain
+        finally:
+            progress.end()
+        if options.work_dir:  # the run is complete, so only the prepared graph is worth keeping
+            chain.files.remove(*(f"{chain.root}/{key}" for key, job in chain.touched.items() if not job.reusable))
+    progress.note(
+        "runner",
+        f"{options.runner}, " + (f"settings from {runner.conf_path}" if runner.conf_path else "no settings file"),
+    )
+    progress.close()

@@ -1,0 +1,1 @@
+"""One module for each command. Its run(chain, edges) reads as the chain of jobs."""

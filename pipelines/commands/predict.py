@@ -1,0 +1,69 @@
+"""mrlink predict."""
+
+from typing import Any
+
+from mr_jobs.top_k import TopK
+from mr_jobs.top_n import TopN
+from mr_jobs.scoring.methods import parts_of
+from pipelines import sizing
+from pipelines.chain import Chain
+from pipelines.inputs import read_ids
+from pipelines.learning import Learning
+from pipelines.outputs import Destination
+from pipelines.prepare import Dataset
+from pipelines.progress import counted
+from pipelines.scoring import Pass, statistics_for
+
+
+def run(chain: Chain, edges: Any) -> Any:
+    options, note = chain.options, chain.progress.note
+    destination = Destination(chain, options.output, options.format)
+    learning = Learning(chain)
+    dataset = Dataset(chain, edges, learning.wanted)
+    destination.protect(dataset.paths)
+    sources, source_count = read_ids(chain, dataset.sources) if dataset.sources else (None, None)
+    targets, _ = read_ids(chain, dataset.targets) if dataset.targets else (None, None)
+
+    graph = dataset.prepare()
+    dataset.summarize(graph)
+    scoring = Pass(chain, graph, options.scoring(), source_count=source_count, sources=sources, targets=targets)
+    last_title = f"neighbour pairs and top {'N' if options.top_n else 'K'}"
+    if options.plan:
+        return _plan(scoring, learning, last_title)
+    scoring.announce()
+    if source_count and (unknown := source_count - scoring.start.summary["sources"]) > 0:
+        note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
+    scoring.side |= {
+        "statistics": statistics_for(chain, graph, options.methods),
+        "model": learning.model_file(dataset, graph),
+    }
+
+    writing: dict[str, Any] = {"form": destination.part_form, "explain": options.explain, "fill": options.fill}
+    if options.top_n:
+        job = scoring.job(TopN, last_title, **writing)
+    else:
+        rows = scoring.start.summary["sources"] * options.top_k * len(options.methods)
+        job = scoring.job(
+            TopK, last_title, scoring.multiplied(), chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER), **writing
+        )
+    filled = f", {job.summary.get('filled', 0):,} of them popular accounts" * options.fill
+    note("output", counted(job.summary["rows"], "suggestion") + filled)
+    return destination.deliver(job, dataset.id_type)
+
+
+def _plan(scoring: Pass, learning: Learning, last_title: str) -> Any:
+    options = scoring.chain.options
+    steps = ["read and number nodes", "symmetrize", "row-normalize"]
+    steps += ["start matrix", "score statistics"] * bool(parts_of(options.methods))
+    steps += ["symmetrize without some links", "row-normalize", "start matrix", "training rows"] * learning.trains
+    scored = [
+        "start matrix",
+        *scoring.multiply_titles * (not options.top_n),
+        f"{last_title}: {', '.join(options.methods)}",
+    ]
+    steps += [f"{step} ({counted(scoring.tasks, 'task')})" for step in scored]
+    if options.output == "-" or not options.quiet:
+        print("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
+    import pyarrow as pa
+
+    return pa.table({"step": steps})

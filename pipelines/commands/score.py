@@ -1,0 +1,50 @@
+"""mrlink score."""
+
+from typing import Any
+
+from mr_jobs.score_pairs import ScorePairs
+from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES
+from mr_jobs.top_n import TopN
+from pipelines import sizing
+from pipelines.chain import Chain
+from pipelines.inputs import Reading
+from pipelines.learning import Learning
+from pipelines.outputs import Destination
+from pipelines.prepare import Dataset
+from pipelines.progress import counted
+from pipelines.runners.base import Launch
+from pipelines.scoring import Pass, statistics_for
+
+_WALK_SLOWDOWN = 20  # a pair costs a walk from its source
+
+
+def run(chain: Chain, edges: Any) -> Any:
+    options, note = chain.options, chain.progress.note
+    destination = Destination(chain, options.output, options.format)
+    learning = Learning(chain)
+    dataset = Dataset(chain, edges, learning.wanted)
+    destination.protect(dataset.paths)
+    graph = dataset.prepare()
+    dataset.summarize(graph)
+    scoring = Pass(chain, graph, options.scoring(top_n=options.least_plausible))
+    if options.least_plausible:
+        job = scoring.job(TopN, "least plausible links", form=destination.part_form, least_plausible=True)
+        note("output", counted(job.summary["rows"], "link"))
+        return destination.deliver(job, dataset.id_type)
+
+    quick = set(options.methods) <= {*NEIGHBOUR_SCORES, *REPOST_SCORES, "pa"}
+    reading = Reading(chain, dataset.pairs, sizing.BYTES_PER_MAPPER / (1 if quick else _WALK_SLOWDOWN))
+    settings = scoring.settings | reading.settings | {"form": destination.part_form}
+    launch = Launch(
+        ScorePairs, ["score pairs"], settings, reading.size, reading.mappers, reading.mappers, scoring.memory
+    )
+    statistics, model = statistics_for(chain, graph, options.methods), learning.model_file(dataset, graph)
+    job = chain.job(launch, reading.feed, graph=graph.job, statistics=statistics, model=model)
+    counts = job.summary
+    note(
+        "output",
+        f"{counted(counts['rows'], 'pair')}; scored 0: {counts['unknown pairs']:,} with an unknown id, {counts['self pairs']:,} of a node with itself",
+    )
+    if counts["skipped lines"]:
+        note("output", f"{counted(counts['skipped lines'], 'bad line')} of pairs skipped")
+    return destination.deliver(job, dataset.pairs[0].id_type or dataset.id_type)

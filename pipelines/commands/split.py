@@ -1,0 +1,49 @@
+"""mrlink split."""
+
+import contextlib
+from typing import Any
+
+from mr_jobs.list_links import ListLinks
+from mr_jobs.runtime.storage import is_uri
+from pipelines import sizing
+from pipelines.chain import Chain
+from pipelines.outputs import Destination, check_empty_folder, whole_folder
+from pipelines.prepare import Dataset
+from pipelines.scoring import Pass
+
+
+def run(chain: Chain, edges: Any) -> Any:
+    options, folder = chain.options, chain.options.output
+    if folder is not None:
+        check_empty_folder(chain, folder)
+    dataset = Dataset(chain, edges, wanted=("weight", "time"))
+    graph = dataset.prepare(dataset.own_split())
+    dataset.summarize(graph)
+    if not graph.counts.get("test links") or not graph.counts["links"]:
+        chain.progress.warn(f"the {'test' if graph.counts['links'] else 'training'} side is empty")
+    weighted = options.weighted or dataset.numbered.summary.get("links with weight")
+    values = ["weight"] * bool(weighted) + ["time"] * dataset.timed
+    blocks = Pass(chain, graph, options.scoring(["pa"], top_k=100))
+    reducers = chain.runner.tasks(graph.counts["links"], sizing.ROWS_PER_REDUCER)
+    jobs = {
+        name: blocks.job(
+            ListLinks,
+            f"list {name} links",
+            None,
+            reducers,
+            matrix=matrix,
+            values=values,
+            form="tsv" if folder else "arrow",
+        )
+        for name, matrix in (("train", "out"), ("test", "test"))
+    }
+    if folder is None:
+        return tuple(Destination(chain, None).deliver(job, dataset.id_type) for job in jobs.values())
+    for job in jobs.values():
+        chain.progress.note("output", f"{job.summary['rows']:,} rows from '{job.launch.titles[0]}'")
+    with contextlib.nullcontext(folder.rstrip("/")) if is_uri(folder) else whole_folder(folder) as draft:
+        for name, job in jobs.items():
+            Destination(chain, f"{draft}/{name}.tsv").deliver(job)
+    if graph.directed:
+        chain.progress.note("output", "the links are directed, so read these files with --directed")
+    return None

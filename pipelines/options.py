@@ -1,0 +1,267 @@
+"""Every option, once: its default, its help, the commands that take it, and its checks."""
+
+import codecs
+import dataclasses
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Callable
+from typing import Any
+
+from mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
+from mr_jobs.runtime.errors import InputError
+from mr_jobs.scoring.methods import (
+    DEFAULT_SCORES,
+    NEIGHBOUR_SCORES,
+    REPOST_SCORES,
+    SCORES,
+    VIA,
+    Scoring,
+    check_score,
+    parse_combination,
+    scores_in,
+)
+
+_ALL = "predict score split evaluate train"
+_GRAPH = "predict score evaluate train"
+_SCORING = "predict score evaluate"
+_MAX_ITERATIONS = 1000
+
+_POSITIVE = (lambda value: value > 0, "above 0")
+_SHARE = (lambda value: 0 < value < 1, "between 0 and 1")
+_ANY = (lambda value: True, "")
+
+
+def _option(
+    group: str, commands: str, text: str, default: Any = None, kind: type = str,
+    must: tuple[Callable[[Any], bool], str] = _ANY, **parser: Any,
+) -> Any:  # fmt: skip
+    kind = bool if default is False else kind
+    metadata = {
+        "group": group,
+        "commands": commands.split(),
+        "help": text,
+        "kind": kind,
+        "must": must,
+        "parser": parser,
+    }
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass
+class Options:
+    command: str
+
+    # fmt: off
+    output: Any = _option("output", "predict score split train", "a file, a folder or a cluster URI", short="-o", metavar="PATH")
+    format: str | None = _option("output", "predict score", "by default, from the extension of -o", choices=OUTPUT_FORMATS)
+    report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
+    quiet: bool = _option("output", _ALL, "no progress and no summary", False, short="-q")
+
+    score: Any = _option("scores", _SCORING, f"any of {', '.join(SCORES)}", metavar="NAME,...")
+    top_k: int = _option("scores", "predict evaluate", "suggestions for each node", 10, int, _POSITIVE, metavar="K")
+    combine: Any = _option("scores", _SCORING, "a sum of standardized scores", action="append", metavar="ra=0.5,rtp=0.5")
+    borda: Any = _option("scores", _SCORING, "a sum of ranks", action="append", metavar="ra=0.5,rtp=0.5")
+    alpha: float = _option("scores", _SCORING, "ppr: the chance of moving on", 0.5, float, (lambda value: 0 < value <= 1, "above 0 and at most 1"))
+    beta: float = _option("scores", _SCORING, "katz: the weight of each step", 0.005, float, _POSITIVE)
+    iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", 3, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
+    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", "path", choices=tuple(VIA))
+    model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
+    seed: int = _option("scores", _ALL, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
+
+    directed: bool | None = _option("graph", _ALL, "a line `u v` means that u follows v", None, bool)
+    undirected: bool = _option("graph", _ALL, "links hold both ways, whatever the input declares", False)
+    weighted: bool = _option("graph", _ALL, "follow the links' weights; repeats add up", False)
+    max_degree: int | None = _option("graph", _GRAPH, "first remove the nodes with more neighbours", None, int, _POSITIVE, metavar="N")
+    reposts: Any = _option("graph", _GRAPH, "who reposted whom, for rtp and rtv", nargs="+", action="extend", metavar="FILE")
+    since: Any = _option("graph", _GRAPH, "only reposts from this time on", metavar="TIME")
+    until: Any = _option("graph", _GRAPH, "only reposts before this time", metavar="TIME")
+
+    sources: Any = _option("suggestions", "predict", "only for these ids, one on each line", metavar="FILE")
+    targets: Any = _option("suggestions", "predict", "only these ids may be suggested", metavar="FILE")
+    exclude: Any = _option("suggestions", "predict", "pairs never to suggest, in either direction", metavar="FILE")
+    keep_existing: bool = _option("suggestions", "predict evaluate", "existing links are candidates too", False)
+    top_n: int | None = _option("suggestions", "predict", "the N best of all pairs", None, int, _POSITIVE, metavar="N")
+    threshold: float | None = _option("suggestions", "predict", "all pairs that score at least T", None, float, metavar="T")
+    explain: bool = _option("suggestions", "predict", "add a column of reasons", False)
+    fill: bool = _option("suggestions", "predict", "pad short lists with popular accounts", False)
+
+    pairs: Any = _option("pairs", "score", "the pairs to score", metavar="FILE")
+    least_plausible: int | None = _option("pairs", "score", "instead, list the N weakest existing links", None, int, _POSITIVE, metavar="N")
+
+    holdout: float | None = _option("test links", "split evaluate", "hide this share of the links", None, float, _SHARE, metavar="SHARE")
+    before: Any = _option("test links", "split evaluate", "hide the links that first appear from this time on", metavar="TIME")
+    test: Any = _option("test links", "evaluate", "new links, or a later snapshot", metavar="FILE")
+    negatives: Any = _option("test links", "evaluate", "fixed non-links, for auc and mrr", metavar="FILE")
+    repeats: int = _option("test links", "evaluate", "holdouts to average over", 1, int, _POSITIVE, metavar="N")
+    sample: int | None = _option("test links", "evaluate", "score only N random sources", None, int, _POSITIVE, metavar="N")
+
+    columns: Any = _option("reading", _ALL, "what each column holds; - skips one", metavar="source,target,weight,time")
+    repost_columns: Any = _option("reading", _GRAPH, "the same for --reposts; weight is the count", metavar="NAMES")
+    delimiter: str | None = _option("reading", _ALL, "one character, `tab` or `space`", metavar="CHAR")
+    header: bool | None = _option("reading", _ALL, "whether the first row names the columns", None, bool, negatable=True)
+    comment: str | None = _option("reading", _ALL, "the characters that open a comment line, or `none`", metavar="CHARS")
+    encoding: str = _option("reading", _ALL, "of text files", "utf-8", metavar="NAME")
+    input_format: str | None = _option("reading", _ALL, "by default, from the name and the first lines", choices=FORMATS)
+    no_quotes: bool = _option("reading", _ALL, "quotation marks are part of ids", False)
+    multiline: bool = _option("reading", _ALL, "quoted fields may span lines", False)
+    date_order: str | None = _option("reading", _ALL, "for dates such as 01/02/2024", choices=("dmy", "mdy"))
+    tweet_ids: str = _option("reading", _GRAPH, "know tweets' authors by number or by handle", "id", choices=("id", "name"))
+    skip_bad_lines: bool = _option("reading", _ALL, "count malformed lines instead of stopping", False)
+
+    runner: str = _option("running", _ALL, "where the jobs run", "inline", short="-r", choices=("inline", "local", "hadoop", "emr"))
+    conf_path: Any = _option("running", _ALL, "runner settings; by default ./mrjob.conf, else where mrjob looks", short="-c", metavar="FILE")
+    cluster_id: str | None = _option("running", _ALL, "an EMR cluster of your own, which is left running", metavar="ID")
+    work_dir: Any = _option("running", _ALL, "keep the prepared graph here, for later runs", metavar="DIR")
+    resume: bool = _option("running", _ALL, "continue after the last job that finished in --work-dir", False)
+    plan: bool = _option("running", "predict", "prepare the graph, print the chain, and stop", False)
+    no_merge_steps: bool = _option("running", "predict evaluate", "one step for each multiply, whatever its size", False)
+    threads: int | None = _option("running", _ALL, "by default, every core", None, int, _POSITIVE, metavar="N")
+    tasks: int | None = _option("running", _ALL, "in each step; by default, from the size of the work", None, int, _POSITIVE, metavar="N")
+    block_rows: int | None = _option("running", _ALL, "sources in a block; by default, from their work", None, int, _POSITIVE, metavar="N")
+    # fmt: on
+
+    @classmethod
+    def fields_of(cls, command: str) -> list[dataclasses.Field[Any]]:
+        return [field for field in dataclasses.fields(cls) if command in field.metadata.get("commands", ())]
+
+    @classmethod
+    def of(cls, command: str, keywords: dict[str, Any]) -> "Options":
+        """Checked options. A Python call is quiet unless it asks otherwise."""
+        fields = {field.name: field for field in cls.fields_of(command)}
+        for name in keywords.keys() - fields.keys():
+            close = "".join(f"; did you mean {match}?" for match in difflib.get_close_matches(name, fields, 1))
+            raise InputError(f"{command} has no option {name}{close}")
+        given = {name: _checked(fields[name], value) for name, value in keywords.items() if value is not None}
+        options = cls(command, **{"quiet": True} | given)
+        options._check_together(given)
+        options._normalize()
+        return options
+
+    def _check_together(self, given: dict[str, Any]) -> None:
+        used = {name for name, value in given.items() if value is not False}
+        for group in _EXCLUSIVE:
+            if len(clash := [flag(name) for name in group if name in used]) > 1:
+                raise InputError(f"{' and '.join(clash)} cannot be used together")
+        for name, needs in _NEEDS.items():
+            if name in used and needs not in used:
+                raise InputError(f"{flag(name)} needs {flag(needs)}")
+        choices = _ONE_OF.get(self.command, ())
+        if choices and not used.intersection(choices):
+            raise InputError(f"{self.command} needs {' or '.join(map(flag, choices))}")
+        if self.cluster_id and self.runner != "emr":
+            raise InputError("--cluster-id needs -r emr")
+        if self.repeats > 1 and self.holdout is None:
+            raise InputError("--repeats needs --holdout: the other splits are the same every time")
+
+    def _normalize(self) -> None:
+        self.directed = False if self.undirected else self.directed
+        for name in ("output", "report", "model", "conf_path", "work_dir"):
+            setattr(self, name, None if getattr(self, name) is None else os.fspath(getattr(self, name)))
+        self.columns, self.repost_columns = (
+            _columns("columns", self.columns),
+            _columns("repost_columns", self.repost_columns),
+        )
+        self.delimiter = {"tab": "\t", "\\t": "\t", "space": SPACES}.get(self.delimiter or "", self.delimiter)
+        if self.delimiter is not None and not (
+            len(self.delimiter) == 1 and self.delimiter.isascii() and self.delimiter not in '"\r\n\0'
+        ):
+            raise InputError(f"--delimiter must be one ASCII character, `tab` or `space`, not {self.delimiter!r}")
+        self.comment = "" if self.comment == "none" else self.comment
+        try:
+            "".encode(self.encoding), codecs.getincrementaldecoder(self.encoding)
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding} is unknown; try utf-8, utf-16 or cp1252") from None
+        combinations = [
+            f"{kind}:{text}" for kind in ("combine", "borda") for text in _combination_texts(getattr(self, kind))
+        ]
+        for name in combinations:
+            parse_combination(name)
+        scores = [check_score(name.strip().lower()) for name in _names(self.score)]
+        if self.score is None and not combinations:
+            scores = ["learned"] if self.model else self._default_scores()
+        self.methods = list(dict.fromkeys(scores + combinations))
+        self._check_methods()
+
+    def _default_scores(self) -> list[str]:
+        if self.command == "evaluate":
+            return [
+                name for name in SCORES if name != "learned" and (self.reposts is not None or name not in REPOST_SCORES)
+            ]
+        return ["cn", "aa", "ra"] if self.least_plausible else list(DEFAULT_SCORES)
+
+    def _check_methods(self) -> None:
+        if not self.methods:
+            raise InputError(f"--score is empty; the scores are {', '.join(SCORES)}")
+        if self.reposts is None and (needy := sorted(scores_in(self.methods).intersection(REPOST_SCORES))):
+            raise InputError(f"{needy[0]} needs --reposts FILE")
+        if self.model and "learned" not in self.methods:
+            raise InputError("--model needs learned among the scores")
+        if self.keep_existing and "learned" in self.methods:
+            raise InputError("learned only ranks pairs that are not linked; drop --keep-existing")
+        if self.least_plausible and not set(self.methods) <= {*NEIGHBOUR_SCORES, "pa"}:
+            raise InputError(f"--least-plausible takes only the scores {', '.join(NEIGHBOUR_SCORES)} and pa")
+
+    def scoring(self, methods: list[str] | None = None, **changes: Any) -> dict[str, Any]:
+        """The settings of a scoring job."""
+        methods = self.methods if methods is None else methods
+        settings = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Scoring)}
+        settings["score"] = ",".join(name for name in methods if ":" not in name)
+        return settings | {"combinations": [name for name in methods if ":" in name]} | changes
+
+
+_EXCLUSIVE = [
+    ("directed", "undirected"),
+    ("top_k", "top_n", "threshold"),
+    ("fill", "top_n", "threshold"),
+    ("holdout", "before", "test"),
+    ("pairs", "least_plausible"),
+    ("keep_existing", "test"),
+    ("keep_existing", "negatives"),
+]
+_NEEDS = {"resume": "work_dir", "since": "reposts", "until": "reposts", "repost_columns": "reposts"}
+_ONE_OF = {
+    "score": ("pairs", "least_plausible"),
+    "split": ("holdout", "before"),
+    "evaluate": ("holdout", "before", "test", "keep_existing"),
+    "train": ("output",),
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind, (test, demand) = field.metadata["kind"], field.metadata["must"]
+    if (choices := field.metadata["parser"].get("choices")) and value not in choices:
+        raise InputError(f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}")
+    if kind in (int, float):
+        number = isinstance(value, numbers.Integral if kind is int else numbers.Real) and math.isfinite(value)
+        if not (number and test(value)):
+            raise InputError(
+                f"{flag(field.name)} must be a {'whole ' * (kind is int)}number {demand}".rstrip() + f", not {value!r}"
+            )
+    return value if kind is str else kind(value)
+
+
+def _names(value: Any) -> list[str]:
+    return [name for name in (value.split(",") if isinstance(value, str) else value or []) if name]
+
+
+def _columns(option: str, value: Any) -> list[str] | None:
+    if value is None:
+        return None
+    names = [name.strip().lower() for name in _names(value)]
+    named = [name for name in names if name != "-"]
+    if not {"source", "target"} <= set(named) <= set(COLUMNS) or len(set(named)) < len(named):
+        raise InputError(f"{flag(option)} must list source, target and any of weight, time and -, in the file's order")
+    return names
+
+
+def _combination_texts(value: Any) -> list[str]:
+    each = [value] if isinstance(value, str | dict) else value or []
+    return [
+        ",".join(f"{name}={weight}" for name, weight in one.items()) if isinstance(one, dict) else one for one in each
+    ]

@@ -1,0 +1,197 @@
+"""The first half of every command: from files to the prepared graph, by number nodes, symmetrize and row-normalize."""
+
+import dataclasses
+import functools
+from typing import Any
+
+from mr_jobs.number_nodes import NumberNodes
+from mr_jobs.row_normalize import RowNormalize
+from mr_jobs.runtime.errors import InputError
+from mr_jobs.symmetrize import Symmetrize
+from pipelines import sizing
+from pipelines.chain import Chain, Job
+from pipelines.inputs import InputFile, Reading, describe, open_inputs, parse_time
+from pipelines.progress import counted
+from pipelines.runners.base import Launch, Memory
+
+_DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
+_NUMBERING_BYTES = 100
+
+
+@dataclasses.dataclass
+class Prepared:
+    job: Job
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return self.job.summary
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.job.summary["facts"]
+
+    @property
+    def directed(self) -> bool:
+        return bool(self.facts["directed"])
+
+
+class Dataset:
+    """All the files of a run. They are read once, however many splits of them are prepared."""
+
+    def __init__(self, chain: Chain, edges: Any, wanted: tuple[str, ...] = ()) -> None:
+        options = chain.options
+        self.chain = chain
+        self.before, self.since, self.until = (
+            parse_time(f"--{name}", getattr(options, name), options.date_order) for name in ("before", "since", "until")
+        )
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            raise InputError("--since must be earlier than --until")
+        needed = ("weight",) * options.weighted + ("time",) * (self.before is not None)
+        self.links = open_inputs(chain, edges, "links", wanted, needed)
+        self.id_type = self.links[0].id_type
+        self.files = list(self.links)
+        if options.reposts is not None:
+            windowed = (self.before, self.since, self.until) != (None, None, None)
+            self.files += open_inputs(chain, options.reposts, "reposts", ("weight", *wanted), ("time",) * windowed)
+        for role in ("test", "negatives", "exclude"):
+            self.files += self.side_files(getattr(options, role), role)
+        self.sources = self.side_files(options.sources, "ids")
+        self.targets = self.side_files(options.targets, "ids")
+        self.pairs = self.side_files(options.pairs, "pairs")
+        self.files += self.sources * options.fill  # accounts without any link get popular ones too
+
+    def side_files(self, given: Any, role: str) -> list[InputFile]:
+        return (
+            []
+            if given is None
+            else open_inputs(self.chain, given, role, like=None if role == "ids" else self.links[0].dialect)
+        )
+
+    @property
+    def paths(self) -> list[str]:
+        files = self.files + self.sources + self.targets + self.pairs
+        return [file.entry.path for file in files] + [self.chain.options.model or ""]
+
+    @functools.cached_property
+    def numbered(self) -> Job:
+        chain = self.chain
+        reading = Reading(chain, self.files, sizing.BYTES_PER_MAPPER)
+        # Before reading, the number of ids can only be guessed: one for each 50 bytes of input, up to 40 million.
+        memory = Memory(
+            heap=min(reading.size / 50, 40e6) * _DICTIONARY_BYTES * (not chain.runner.on_this_machine),
+            per_thread=sizing.BLOCK_BYTES,
+        )
+        reducers = 1 if chain.runner.on_this_machine else reading.mappers
+        launch = Launch(
+            NumberNodes, ["read and number nodes"], reading.settings, reading.size, reading.mappers, reducers, memory
+        )
+        job = chain.job(launch, reading.feed, reusable=True)
+        describe(chain, self.files + self.sources + self.targets + self.pairs, job.summary.get("understood", {}))
+        if not job.summary.get("links lines"):
+            raise self.links[0].dialect.error("it holds no links; give a file with two ids on each line")
+        if self.before is not None and job.summary.get("links with time", 0) < job.summary["links lines"]:
+            raise self.links[0].dialect.error("--before needs a time for every link; give a file with a time column")
+        return job
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.numbered.summary.get("links with time", 0) >= self.numbered.summary["links lines"])
+
+    def own_split(self, repeat: int = 0) -> list[dict[str, Any]]:
+        """The split that the options ask for, if any."""
+        options = self.chain.options
+        if options.holdout is not None:
+            return [{"holdout": options.holdout, "seed": options.seed + repeat}]
+        return [] if self.before is None else [{"before": self.before}]
+
+    def prepare(self, splits: list[dict[str, Any]] | None = None, for_training: bool = False) -> Prepared:
+        chain, options, nodes = self.chain, self.chain.options, self.numbered
+        lines = sum(count for name, count in nodes.summary.items() if name.endswith(" lines"))
+        tasks = chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
+        settings = {"directed": options.directed, "weighted": options.weighted, "splits": splits or []}
+        settings |= {"since": self.since, "until": self.until, "ignore_test_files": for_training}
+        dictionary = nodes.summary["dictionary bytes"]
+        memory = Memory(dictionary, nodes.summary["ids"] * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
+        launch = Launch(
+            Symmetrize, ["symmetrize"], settings, lines, nodes.launch.reducers, tasks, memory, reports=False
+        )
+        rows = chain.job(launch, nodes, nodes=nodes)
+        doubtful = sorted(
+            {name for file in self.files if file.dialect.role != "ids" for name in file.dialect.doubtful_first_row}
+        )
+        settings = {"max_degree": options.max_degree, "doubtful_ids": doubtful}
+        # The graph is written through a mapping, whose pages a container is charged for.
+        written = dictionary + lines * (8 + 16 * (options.weighted or self.timed)) * (
+            1 if options.directed is False else 2
+        )
+        memory = Memory(written, nodes.summary["ids"] * _NUMBERING_BYTES, memory.per_thread)
+        launch = Launch(RowNormalize, ["row-normalize"], settings, mappers=tasks, memory=memory)
+        graph = Prepared(chain.job(launch, rows, reusable=not splits, discard_source=True, nodes=nodes))
+        if not for_training:
+            self._check(graph)
+        return graph
+
+    def _check(self, graph: Prepared) -> None:
+        counts, degrees = graph.counts, graph.facts["doubtful ids"]
+        for dialect in (file.dialect for file in self.files if file.dialect.role != "ids"):
+            fields = dialect.doubtful_first_row
+            if fields and dialect.header_names and (used := [name for name in fields if name in degrees]):
+                raise dialect.error(
+                    f"its first row looks like a header, but {used[0]!r} is also an id; pass --header or --no-header"
+                )
+            if (
+                fields
+                and not dialect.header_names
+                and dialect.role == "links"
+                and all(0 <= degrees.get(name, 0) <= 1 for name in fields)
+            ):
+                self.chain.progress.warn(
+                    f"{dialect.name}: the first row was read as a link, but neither {fields[0]!r} nor {fields[1]!r} "
+                    "appears again; if it is a header, pass --header"
+                )
+        if self.chain.options.reposts is not None:
+            log = next(file.dialect for file in self.files if file.dialect.role == "reposts")
+            if not counts.get("repost pairs"):
+                raise log.error(
+                    "no repost is left, apart from self-reposts and those outside the time window; check --since and --until"
+                )
+            if not counts["reposting nodes with links"]:
+                hint = " (--tweet-ids chooses between numbers and handles)" * (log.format == "tweets")
+                raise log.error(f"the reposts share no id with the graph; use the same kind of id in both{hint}")
+
+    def summarize(self, graph: Prepared) -> None:
+        note, options, counts, read = self.chain.progress.note, self.chain.options, graph.counts, self.numbered.summary
+        kind = (
+            "undirected"
+            if not graph.directed
+            else "directed"
+            if options.directed
+            else "directed, as the input declares"
+        )
+        note(
+            "graph",
+            f"{counted(counts['known nodes'], 'node')}, {counted(counts['links'], 'link')}, {kind}{', weighted' * options.weighted}",
+        )
+        repeats = counts["links read"] - counts["links"]
+        note("dropped", f"{counted(counts['links loops'], 'self-loop')}, {counted(repeats, 'repeat')}")
+        if options.max_degree is not None:
+            note("dropped", f"{counted(counts['removed'], 'node')} removed by --max-degree {options.max_degree}")
+        if read["skipped lines"]:
+            note("dropped", f"{counted(read['skipped lines'], 'bad line')} skipped")
+        if options.reposts is not None:
+            dropped = [counted(counts.get("reposts loops", 0), "self-repost")]
+            dropped += (
+                [f"{outside:,} outside the window"] if (outside := counts.get("reposts outside the window")) else []
+            )
+            dropped += [f"{lost:,} whose author the file does not name"] if (lost := read["authorless reposts"]) else []
+            only = counts["reposting nodes"] - counts["reposting nodes with links"]
+            note(
+                "reposts",
+                f"{counted(counts['repost pairs'], 'pair')}, {counted(only, 'account')} known only from them; dropped {', '.join(dropped)}",
+            )
+        if "test read" in counts:
+            tested, old = counts.get("test links", 0), counts["test in training"]
+            note(
+                "test",
+                f"{counted(tested, 'link')}; dropped {old:,} already in training and {counted(counts['test read'] - tested - old, 'repeat')}",
+            )

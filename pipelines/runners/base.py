@@ -1,0 +1,185 @@
+"""What every runner does: find its settings, start an mrjob job, follow it, and explain a failure."""
+
+import contextlib
+import dataclasses
+import io
+import json
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+from mrjob.conf import combine_opts, find_mrjob_conf, load_opts_from_mrjob_confs
+from mrjob.options import _combiners
+
+from mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
+from mr_jobs.runtime.job import BlockJob
+from pipelines.options import Options
+from pipelines.progress import Progress
+from pipelines.runners.filesystems import Files
+
+
+@dataclasses.dataclass
+class Memory:
+    """What one task needs beyond the interpreter and its libraries, in bytes."""
+
+    mapped: float = 0
+    heap: float = 0
+    per_thread: float = 0
+
+
+@dataclasses.dataclass
+class Launch:
+    job: type[BlockJob]
+    titles: list[str]  # of its steps
+    settings: dict[str, Any]
+    total: float = 1  # what its tasks' progress adds up to
+    mappers: int = 1
+    reducers: int = 1
+    memory: Memory = dataclasses.field(default_factory=Memory)
+    reports: bool = True  # its tasks write summaries
+
+
+@dataclasses.dataclass
+class Feed:
+    """A job's input when that is not another job's output: lines for each mapper, and files for Hadoop to split."""
+
+    key: str
+    lines: list[list[str]]
+    splittable: list[str] = dataclasses.field(default_factory=list)
+    least_split: int = 1
+    ready: Callable[[], None] = lambda: None  # fills in the above, which may mean uploading, once the job has to run
+
+
+@contextlib.contextmanager
+def listening(hear: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+    """mrjob reports through its log. Take that for the length of a run, and leave it as it was."""
+    log, handler = logging.getLogger("mrjob"), logging.Handler()
+    handler.emit = hear  # type: ignore[method-assign, assignment]
+    before = log.level, log.propagate, log.handlers
+    log.setLevel(logging.INFO)
+    log.propagate, log.handlers = False, [handler]
+    try:
+        yield
+    finally:
+        log.setLevel(before[0])
+        log.propagate, log.handlers = before[1:]
+
+
+class Runner:
+    MRJOB_RUNNER: ClassVar[Any]
+    on_this_machine: ClassVar[bool]
+    root: str  # the work folder
+    files: Files
+
+    def __init__(self, options: Options, progress: Progress, scratch: str) -> None:
+        self.options, self.progress, self.scratch = options, progress, scratch
+        self.launch: Launch | None = None
+        self.logged_errors: list[str] = []
+
+    def opened(self) -> contextlib.AbstractContextManager[None]:
+        """Set root and files, and clean up afterwards."""
+        raise NotImplementedError
+
+    def tasks(self, size: float, per_task: float) -> int:
+        """How many tasks share work of this size, where per_task is a few minutes' worth."""
+        raise NotImplementedError
+
+    def share(self, path: str) -> str:
+        """Where tasks find a local file."""
+        raise NotImplementedError
+
+    def run(self, launch: Launch, source: str | Feed, side: dict[str, str], folder: str) -> None:
+        """Run a job. Its output goes to folder/out."""
+        raise NotImplementedError
+
+    def read_conf(self) -> None:
+        here = "mrjob.conf" if os.path.isfile("mrjob.conf") else None
+        path = self.options.conf_path or here or find_mrjob_conf()
+        self.conf_path = path
+        self.conf_paths = [os.path.abspath(path)] if path else []
+        try:
+            found = [settings for _, settings in load_opts_from_mrjob_confs(self.options.runner, self.conf_paths)]
+            self.conf: dict[str, Any] = combine_opts(_combiners(self.MRJOB_RUNNER.OPT_NAMES), *found)
+        except Exception as error:  # YAML has many
+            raise InputError(
+                f"{path}: cannot read these runner settings ({error}); correct them, or pass -c FILE"
+            ) from None
+
+    def hear(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if (step := re.match(r"Running step (\d+) of", text)) and self.launch:
+            self.begin_step(int(step[1]) - 1)
+        elif record.levelno >= logging.ERROR:
+            self.logged_errors.append(text)
+        elif text.startswith("Unexpected option"):
+            self.progress.say(text)
+
+    def begin_step(self, number: int) -> None:
+        assert self.launch
+        self.progress.begin(self.launch.titles[number])
+
+    def start(self, launch: Launch, site: dict[str, Any], arguments: list[str], inputs: list[str], folder: str) -> None:
+        """Run the job to its end through mrjob."""
+        settings_path = os.path.join(self.scratch, "settings.json")
+        with open(settings_path, "w") as file:
+            json.dump({"settings": launch.settings, "site": site | {"reducers": launch.reducers}}, file)
+        arguments = [
+            *arguments,
+            "-r",
+            self.options.runner,
+            "--settings",
+            settings_path,
+            "--output-dir",
+            f"{folder}/out",
+        ]
+        arguments += ["-c", *self.conf_paths] if self.conf_paths else ["--no-conf"]
+        arguments += [
+            "--cleanup",
+            "LOCAL_TMP",
+            "--cleanup-on-failure",
+            "LOCAL_TMP",
+            "--no-check-input-paths",
+            "--no-bootstrap-mrjob",
+        ]
+        job = launch.job([*arguments, *inputs])
+        job._runner_class = lambda: self.MRJOB_RUNNER
+        self.launch, self.logged_errors = launch, []
+        try:
+            # make_runner() would mistake some of a Python caller's own arguments for those of a task.
+            with self.MRJOB_RUNNER(**job._runner_kwargs() | {"stdin": io.BytesIO()}) as self.current:
+                self.current.launch = launch
+                self.current.run()
+        except MrlinkError:
+            raise
+        except Exception as error:
+            raise self.failure(error, site["errors"]) from error
+        finally:
+            self.progress.end()
+
+    def failure(self, error: Exception, errors_folder: str) -> MrlinkError:
+        """The task's own error if it left one, else the best that mrjob found."""
+        assert self.launch
+        last_words = [json.loads(line) for line in self.files.read_all(errors_folder, "error-").splitlines()]
+        if bad_input := [words["message"] for words in last_words if words["bad_input"]]:
+            return InputError(
+                min(
+                    bad_input,
+                    key=lambda text: [int(line) for line in re.findall(r", line (\d+):", text)] or [float("inf")],
+                )
+            )
+        logged = [line.strip() for text in self.logged_errors for line in text.splitlines()]
+        causes = [
+            line
+            for line in logged
+            if re.search(r"Error\b|Exception\b|beyond|exceeded", line) and not line.startswith("Error while")
+        ]
+        cause = last_words[0]["message"] if last_words else explain(RuntimeError(causes[-1]) if causes else error)
+        return RunError(f"the job '{self.launch.titles[-1]}' failed: {cause}")
+
+    def write_feed(self, feed: Feed, folder: str) -> None:
+        os.makedirs(folder)
+        for task, lines in enumerate(feed.lines):
+            with open(os.path.join(folder, f"part-{task:05d}"), "w") as file:
+                file.writelines(f"{line}\n" for line in lines)

@@ -1,0 +1,59 @@
+"""How code reaches the nodes: the jobs as a zip with every run, and the libraries installed or as one archive."""
+
+import re
+import sys
+import tarfile
+import zipfile
+from importlib import metadata
+from importlib.resources import files
+
+from mr_jobs.runtime.kernel_cache import source_files
+from pipelines.outputs import whole_file
+
+CODE_NAME = "mrlink-jobs.zip"
+LIBRARIES_NAME = "mrlink-libraries"
+
+_LIBRARIES = ["mrjob", "numba", "numpy", "pyarrow"]
+_FOR_NEWER_PYTHONS = ["setuptools", "standard-pipes"]
+
+
+def zip_jobs(path: str) -> str:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in source_files(files("mr_jobs"), "mr_jobs"):
+            archive.writestr(name, text)
+    return path
+
+
+def pinned_libraries(learning: bool) -> list[str]:
+    """The driver's own versions, for pip. The newest numpy may not exist for the nodes' Python, and is left to numba."""
+    return [f"{name}=={metadata.version(name)}" for name in _LIBRARIES + ["lightgbm"] * learning if name != "numpy"]
+
+
+def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution]:
+    found: dict[str, metadata.Distribution] = {}
+    while names:
+        try:
+            distribution = metadata.distribution(names.pop())
+        except metadata.PackageNotFoundError:  # not needed on this Python, or an extra that the user does not have
+            continue
+        if found.setdefault(distribution.name, distribution) is distribution:
+            needs = [need for need in distribution.requires or () if "extra" not in need.partition(";")[2]]
+            names += [re.split(r"[^\w.-]", need)[0] for need in needs]
+    return list(found.values())
+
+
+def pack_libraries(path: str) -> str:
+    """Archive the installed libraries. Returns what to tell the user."""
+    distributions = _installed_with_requirements(_LIBRARIES + _FOR_NEWER_PYTHONS + ["lightgbm"])
+    with (
+        whole_file(path) as file,
+        tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, dereference=True) as archive,
+    ):
+        for distribution in distributions:
+            for member in distribution.files or ():
+                if not {"..", "tests"}.intersection(member.parts) and member.locate().is_file():  # type: ignore[attr-defined]
+                    archive.add(str(member.locate()), str(member))
+    return (
+        f"Packed {', '.join(sorted(each.name for each in distributions))} for Python {sys.version_info[0]}.{sys.version_info[1]}.\n"
+        f"Copy {path} to the cluster, and add to mrjob.conf:  upload_archives: ['URI#{LIBRARIES_NAME}']"
+    )

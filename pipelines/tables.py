@@ -1,0 +1,106 @@
+"""Graphs and tables in memory. They become Parquet files, and then take the same road as any other input."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from mr_jobs.formats.dialect import Dialect, settle_columns
+from mr_jobs.runtime.errors import InputError
+
+
+def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
+    """Write the object to path. Returns its dialect, and the Arrow type of its ids."""
+    dialect = dataclasses.replace(template, name=f"the {type(given).__name__} of {template.role}", format="parquet")
+    try:
+        if hasattr(given, "is_directed"):
+            table = _from_networkx(given, dialect)
+        elif hasattr(given, "tocoo"):
+            table = _from_sparse(given, dialect)
+        else:
+            table = _from_table(given, dialect)
+    except InputError:
+        raise
+    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+        raise dialect.error(
+            f"cannot read it ({error}); give a path, a table, a graph or pairs whose ids have one type"
+        ) from None
+    if not len(table):
+        raise dialect.error("it is empty")
+    settled = dataclasses.replace(dialect, width=table.num_columns)
+    settle_columns(settled, table.column_names)
+    parquet.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
+    kinds = [table.schema[settled.positions[name]].type for name in dialect.id_columns]
+    kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    if len(set(kinds)) > 1:
+        return dialect, pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.string()
+    return dialect, kinds[0]
+
+
+def _from_table(given: Any, dialect: Dialect) -> Any:
+    if dialect.role == "ids" and not hasattr(given, "columns"):
+        return pa.table({"source": given if hasattr(given, "__array__") else list(given)})
+    if isinstance(given, list | tuple | np.ndarray):
+        columns = given.T if isinstance(given, np.ndarray) else list(zip(*given, strict=True)) or [[], []]
+        return pa.table(dict(zip(["source", "target", *map(str, range(2, len(columns)))], columns, strict=True)))
+    if type(given).__module__.startswith("pandas"):
+        return pa.Table.from_pandas(given, preserve_index=False).replace_schema_metadata()
+    return given.to_arrow() if hasattr(given, "to_arrow") else pa.table(given)
+
+
+def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> Any:
+    """Every node is also listed without a target, so that those without links are not lost."""
+    dialect.format, dialect.columns = "graph", None
+    lone = {"source": nodes, "target": pa.nulls(len(nodes), nodes.type), "weight": np.ones(len(nodes))}
+    links = pa.table(columns)
+    if "time" in columns:
+        lone["time"] = pa.repeat(links["time"][0], len(nodes))
+    return pa.concat_tables([links, pa.table({name: lone[name] for name in columns}).cast(links.schema)])
+
+
+def _from_networkx(graph: Any, dialect: Dialect) -> Any:
+    dialect.declares_direction, dialect.both_ways = graph.is_directed(), not graph.is_directed()
+    nodes = list(graph)
+    sources, targets, attributes = list(zip(*graph.edges(data=True))) or [(), (), ()]
+    if not (all(isinstance(node, str) for node in nodes) or all(isinstance(node, int | np.integer) for node in nodes)):
+        nodes, sources, targets = (list(map(str, each)) for each in (nodes, sources, targets))
+        if len(set(nodes)) < len(nodes):
+            raise dialect.error("two of its nodes read the same as text; relabel them")
+    ids = pa.array(nodes)
+    columns = {"source": pa.array(sources, ids.type), "target": pa.array(targets, ids.type)}
+    if "weight" in dialect.wanted and any("weight" in each for each in attributes):
+        columns["weight"] = pa.array([each.get("weight", 1) for each in attributes], pa.float64())
+    for key in ("time", "timestamp", "date") * ("time" in dialect.wanted):
+        if attributes and key in attributes[0]:
+            columns["time"] = pa.array([each.get(key) for each in attributes])
+    return _with_lone_nodes(columns, ids, dialect)
+
+
+def _from_sparse(matrix: Any, dialect: Dialect) -> Any:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise dialect.error(f"its shape is {matrix.shape}, but an adjacency matrix is square")
+    rows = matrix.tocsr()
+    dialect.both_ways = not (rows != rows.T).nnz
+    links = rows.tocoo()
+    kept = (links.data != 0) & ((links.row <= links.col) | (not dialect.both_ways))
+    columns = {"source": links.row[kept].astype(np.int64), "target": links.col[kept].astype(np.int64)}
+    return _with_lone_nodes(
+        columns | {"weight": links.data[kept].astype(float)}, pa.array(np.arange(matrix.shape[0])), dialect
+    )
+
+
+def with_id_type(table: Any, kind: Any) -> Any:
+    """Ids in the type that they came in. They stay text if a side file has added ids that this type cannot hold."""
+    if kind is None:
+        return table
+    try:
+        typed = [table[name].cast(kind) for name in ("source", "target")]
+    except pa.ArrowException:
+        return table
+    if pa.types.is_integer(kind) and any(
+        ids.cast(pa.string()) != table[name] for ids, name in zip(typed, ("source", "target"))
+    ):
+        return table
+    return table.set_column(0, "source", typed[0]).set_column(1, "target", typed[1])
