@@ -89,7 +89,7 @@ class RowNormalize(BlockJob):
             self.graph[f"paths/{name}"][:] = paths
 
         self.summary.update(self.counts, removed=int(self.removed.sum()), nodes=int(present.sum()))
-        self.summary["bytes"] = os.path.getsize(path)
+        self.summary.update(graph.count_tested())
         self.summary["facts"] = graph.facts() | {"doubtful ids": doubts}
         del self.graph
 

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from mr_jobs.runtime.blocks import Block, deserialize
 from mr_jobs.runtime.job import PUBLISHED
 from mr_jobs.runtime.kernel_cache import source_digest
 from pipelines.options import Options
@@ -58,6 +59,11 @@ class Job:
 
     def path(self, name: str) -> str:
         return f"{self.folder}/{PUBLISHED}/{name}"
+
+    def block(self, name: str) -> Block:
+        """A small file that the job published."""
+        with self.chain.files.open(self.path(name)) as file:
+            return deserialize(file.read())
 
 
 @dataclasses.dataclass
@@ -143,6 +149,10 @@ class Chain:
         if self.runner.on_this_machine and self.touched.pop(job.key, None):
             self.files.remove(f"{self.root}/{job.key}")
             del job._result
+
+    def discard_unless_reusable(self) -> None:
+        for job in [job for job in self.touched.values() if not job.reusable]:
+            self.discard(job)
 
 
 def _add(total: dict[str, Any], part: dict[str, Any]) -> None:

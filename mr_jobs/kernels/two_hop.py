@@ -79,7 +79,7 @@ def touch(slot: Array, nodes: Array, clock: int, count: int, v: int) -> tuple[np
 
 
 @helper
-def _add_lists(paths: Paths, sums: Sums, clock: int, low: int, high: int) -> int:
+def add_lists(paths: Paths, sums: Sums, clock: int, low: int, high: int) -> int:
     """Add up the paths through first.indices[low:high]. Returns the number of nodes reached."""
     middles, second, slot, nodes, values = paths.first.indices, paths.second, sums.slot, sums.nodes, sums.values
     width, count, last = paths.share.shape[1], 0, len(second.indices) - 1
@@ -206,7 +206,7 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
             hubs |= _ONE << np.uint64(paths.first.indices[low])
             low += 1
         clock = start_clock(sums)
-        count = _add_lists(paths, sums, clock, low, high)
+        count = add_lists(paths, sums, clock, low, high)
         sums.clock[0] += count
         if paths.overlap >= 0:
             for i in range(count):

@@ -21,22 +21,25 @@ class TwoHopScore(NamedTuple):
     mix: tuple[float, float, float] = _MEAN_WEIGHT  # how a path's two weights count
 
 
-def _inverse(values: Array) -> Array:
+def inverse(values: Array) -> Array:
     return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
 
 
+def logarithm(values: Array, function: Callable[[Array], Array] = np.log) -> Array:
+    """Rounded to 48 bits, because numpy's last bit differs between processors."""
+    return (function(values).view(np.int64) + 16 >> 5 << 5).view(float)
+
+
 def _adamic_adar(graph: Graph, onward: str) -> Array:
-    """1 / ln d(z). numpy's logarithm differs in its last bit between processors, so each is rounded to 48 bits."""
     # d(z) is 1 only on a path from a node back to itself.
-    logarithm = np.log1p(graph.strength()) if graph.weighted else np.log(np.maximum(graph.degree(), 2))
-    return _inverse((logarithm.view(np.int64) + 16 & ~31).view(float))
+    return inverse(logarithm(graph.strength(), np.log1p) if graph.weighted else logarithm(np.maximum(graph.degree(), 2)))
 
 
 # A new score of this kind needs a line here and its name in methods.NEIGHBOUR_SCORES.
 TWO_HOP = {
     "cn": TwoHopScore(lambda graph, onward: 1.0),
     "aa": TwoHopScore(_adamic_adar),
-    "ra": TwoHopScore(lambda graph, onward: _inverse(graph.strength(onward))),
+    "ra": TwoHopScore(lambda graph, onward: inverse(graph.strength(onward))),
     "jaccard": TwoHopScore(lambda graph, onward: 1.0, _NO_WEIGHT),
     "rtp": TwoHopScore(lambda graph, onward: 1.0, _SECOND_WEIGHT),
     "rtv": TwoHopScore(lambda graph, onward: 1.0, _SECOND_WEIGHT),
@@ -77,9 +80,9 @@ def walk(graph: Graph, name: str, scoring: Scoring) -> Walk:
     if name == "katz":
         scale, restart = np.full(graph.size, float(scoring.beta)), 1.0
     elif name == "ppr":
-        scale, restart = scoring.alpha * _inverse(graph.strength()), 1.0 - scoring.alpha
+        scale, restart = scoring.alpha * inverse(graph.strength()), 1.0 - scoring.alpha
     else:
-        scale, restart = _inverse(graph.strength("out")), 0.0
+        scale, restart = inverse(graph.strength("out")), 0.0
     reach = np.maximum.accumulate(graph.strength(backward)[::-1])[::-1].copy()
     links = graph.matrix(forward)
     head = np.zeros(graph.size, NODE)

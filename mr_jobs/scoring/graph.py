@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, offsets, ranges
+from mr_jobs.runtime.arrays import Array, batches, offsets, ranges
 from mr_jobs.runtime.blocks import Block, unnest
-from mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix
+from mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, pairs_of
 
 _TIME_SAMPLE = 1 << 16
 
@@ -78,6 +78,16 @@ class Graph:
     def hashes(self, nodes: Array) -> Array:
         """A key for each node that depends on its id alone."""
         return self.block["names/keys"][self.position[nodes]]
+
+    def count_tested(self) -> dict[str, int]:
+        """How the test links meet the nodes that training knows."""
+        known_ends = np.zeros(3, np.int64)
+        for part in batches(self.degree("test"), 1 << 22) if self.has("test") else ():
+            nodes = np.arange(part.start, part.stop)
+            u, v = pairs_of(self.rows("test", nodes), nodes)
+            known_ends += np.bincount(self.known[u].astype(np.int8) + self.known[v], minlength=3)
+        known_ends //= 1 if self.directed else 2
+        return {"test links of unseen nodes": int(known_ends[:2].sum()), "test links of known nodes": int(known_ends[1:].sum())}
 
     def facts(self) -> dict[str, Any]:
         """What the driver needs to plan, without the graph itself."""

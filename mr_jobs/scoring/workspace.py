@@ -60,6 +60,10 @@ class Workspace:
             bits=np.zeros(65 * (n // 4096 + 1), np.uint64),
         )
 
+    @functools.cached_property
+    def through(self) -> Array:
+        return np.zeros((self.nodes + 1, 8), np.float32)
+
     def _barred_nodes(self, targets: Array | None) -> Array:
         if id(targets) not in self._barred:
             barred = self._barred[id(targets)] = np.zeros(self.nodes, np.uint8)

@@ -1,0 +1,83 @@
+"""Features that look one hop past the two-hop sums: what a candidate's neighbours have in common with the source."""
+
+import math
+
+import numpy as np
+
+from mr_jobs.kernels.jit import kernel
+from mr_jobs.kernels.matrix import row_of
+from mr_jobs.kernels.pairs import next_shared
+from mr_jobs.kernels.two_hop import Paths, Sums, add_lists, start_clock
+from mr_jobs.runtime.arrays import Array
+from mr_jobs.runtime.sparse import Matrix
+
+# The candidate's own two-hop sums, then sums over its neighbours w.
+DIRECT = ("cn", "ra", "aa", "root")
+THROUGH = ("l3", "walk3", "cosine2", "jaccard3", "tie share", "tie overlap", "triangles")
+COLUMNS = (*DIRECT, *THROUGH, "nearest", "source clustering")
+
+_MAX_READ = 1024  # of a hub's neighbours, evenly spaced
+_CLUSTERING_SAMPLE = 12
+
+
+@kernel
+def three_hop_features(sources: Array, asked: Matrix, paths: Paths, last: Matrix, sums: Sums, through: Array, result: Array) -> None:
+    """result[column, pair]. The paths' four shares are those of DIRECT, and last lists each candidate's w."""
+    for row in range(len(sources)):
+        u, clock = sources[row], start_clock(sums)
+        own = row_of(paths.first, u)
+        count = add_lists(paths, sums, clock, paths.first.indptr[u], paths.first.indptr[u + 1])
+        sums.clock[0] += count
+        # Row 0 of through stays zero, for the nodes that were not reached.
+        for place in range(count):
+            w, shared, cell = sums.nodes[place], sums.values[4 * place], through[place + 1]
+            size = max(len(row_of(paths.arriving, w)), 1)
+            shared *= w != u
+            jaccard = shared / (len(own) + size - shared)
+            cell[0] = sums.values[4 * place + 3] / math.sqrt(size)
+            cell[1] = sums.values[4 * place + 1] / size
+            cell[2] = shared * shared / (len(own) * size)
+            cell[3] = jaccard * jaccard * jaccard
+            cell[4] = cell[5] = cell[6] = 0
+        triangles = 0.0
+        for z in own:
+            if sums.slot[z] >= clock:
+                place = sums.slot[z] - clock
+                shared, size = sums.values[4 * place], max(len(row_of(paths.arriving, z)), 1)
+                through[place + 1, 4] = shared / size
+                through[place + 1, 5] = 1 / (len(own) + size - 2 * shared + 1)
+                through[place + 1, 6] = shared
+                triangles += shared
+        for pair in range(asked.indptr[row], asked.indptr[row + 1]):
+            v = asked.indices[pair]
+            for c in range(4):
+                result[c, pair] = sums.values[4 * (sums.slot[v] - clock) + c] if sums.slot[v] >= clock else 0
+            neighbours = row_of(last, v)
+            step = len(neighbours) // _MAX_READ + 1
+            a = b = c_ = d = e = f = g = nearest = np.float32(0)
+            for at in range(0, len(neighbours), step):
+                cell = through[np.uint64(max(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
+                a, b, c_, d, e, f, g = a + cell[0], b + cell[1], c_ + cell[2], d + cell[3], e + cell[4], f + cell[5], g + cell[6]
+                nearest = max(nearest, cell[2])
+            for column, total in enumerate((a, b, c_, d, e, f, g)):
+                result[4 + column, pair] = total * step
+            result[11, pair], result[12, pair] = nearest, triangles / max(len(own) * (len(own) - 1), 1)
+        for cell_number in range(4 * count):
+            sums.values[cell_number] = 0
+
+
+@kernel
+def clustering(links: Matrix, nodes: Array, known: Array) -> None:
+    """Fill in the local clustering of those nodes for which known is negative, from a few of their neighbours."""
+    for v in nodes:
+        if known[v] >= 0:
+            continue
+        neighbours, closed, tried = row_of(links, v), 0, 0
+        for at in range(len(neighbours) - 1, -1, -(len(neighbours) // _CLUSTERING_SAMPLE + 1)):
+            z = neighbours[at]
+            i, j = next_shared(links, v, links.indptr[v + 1] - 1, links, z, links.indptr[z + 1] - 1)
+            while i >= 0:
+                closed += 1
+                i, j = next_shared(links, v, i - 1, links, z, j - 1)
+            tried += len(neighbours) - 1
+        known[v] = closed / max(tried, 1)

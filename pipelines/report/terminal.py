@@ -1,0 +1,45 @@
+"""Evaluation results in words and as a table. The page uses the same cells and sentences."""
+
+from typing import Any
+
+
+def table_cells(result: dict[str, Any]) -> list[list[str]]:
+    """The heading, then a row for each method, best first."""
+    methods = result["methods"]
+    names = list(dict.fromkeys(name for values in methods.values() for name in values))
+    rows = [["method", names[0], "95% interval", *names[1:]]]
+    for method in sorted(methods, key=lambda method: -methods[method][names[0]]):
+        spread = result.get("spread", {}).get(method, {})
+        cells = []
+        for name in names:
+            value = methods[method].get(name)
+            text = "-" if value is None else f"{value:,.1f}" if name == "lift" else f"{value:.4f}"
+            cells.append(text + (f" ±{spread[name]:.4f}" if name in spread and name in (names[0], "auc", "mrr") else ""))
+        rows.append([method, cells[0], "{:.4f} to {:.4f}".format(*result["intervals"][method][names[0]]), *cells[1:]])
+    return rows
+
+
+def remarks(result: dict[str, Any]) -> list[str]:
+    graph, task = result["graph"], result["task"]
+    lines = [f"Task: {task['description']}. Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."]
+    if "all_pairs" in result:
+        lines.append(
+            f"Of {graph['test_links']:,} test links, {graph['beyond_two_hops']:.1%} join nodes with no shared neighbour, where no "
+            f"two-hop method reaches, and {graph['test_links_of_unseen_nodes']:,} have a node that training never saw."
+        )
+        if (basis := result["all_pairs"])["sampled"]:
+            what = "Curves come" if "mrr" in result["methods"][result["winner"]] else "AUC and curves come"
+            lines.append(f"{what} from a seeded sample of {basis['sources']:,} sources, with {basis['test_links']:,} test links.")
+    lines.append("Lift is precision as a multiple of that of random guessing." + " ± is the standard deviation over repeats." * ("spread" in result))
+    if fit := result.get("attachment"):
+        lines.append(f"New links grow as degree^{fit['alpha']:.2f} (R² {fit['r2']:.2f}).")
+    if fallback := result.get("learned", {}).get("fallback"):
+        lines.append(f"learned fell back to {fallback}.")
+    return lines
+
+
+def as_text(result: dict[str, Any]) -> str:
+    rows = table_cells(result)
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return "\n".join([result["verdict"], "", *table, "", *remarks(result)])
