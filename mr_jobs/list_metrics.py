@@ -20,8 +20,8 @@ from mr_jobs.runtime.blocks import Block, save_block
 from mr_jobs.runtime.job import Records
 from mr_jobs.runtime.scoring_job import SummingJob
 from mr_jobs.runtime.sparse import Matrix, pairs_of
-from mr_jobs.scoring.metrics import list_metrics
 from mr_jobs.scoring.methods import Scoring
+from mr_jobs.scoring.metrics import list_metrics
 
 UNIT = 2**32
 _BUCKETS = 2048

@@ -1,8 +1,8 @@
 """What the user sees on standard error: a bar on a terminal, plain lines elsewhere, and the closing summary."""
 
 import sys
-import time
 import warnings
+from time import perf_counter
 from typing import Any
 
 _BAR_AFTER_SECONDS = 1.0
@@ -29,7 +29,7 @@ class Progress:
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
         self.stream = sys.stderr  # the inline runner replaces sys.stderr while a task runs
-        self.began = time.perf_counter()
+        self.began = perf_counter()
         self.summary: list[tuple[str, str]] = []
         self.seconds: dict[str, float] = {}
         self._bar: Any = None
@@ -58,11 +58,11 @@ class Progress:
     def begin(self, step: str) -> None:
         self.end()
         self._step = step
-        self._started = self._last_line = time.perf_counter()
+        self._started = self._last_line = perf_counter()
 
     def show(self, share: float) -> None:
         """How much of the current step is done."""
-        now, share = time.perf_counter(), min(share, 1.0)
+        now, share = perf_counter(), min(share, 1.0)
         if self.quiet or not self._step or now - self._started < _BAR_AFTER_SECONDS:
             return
         from tqdm import tqdm
@@ -81,12 +81,12 @@ class Progress:
         if self._bar:
             self._bar.close()
         if self._step:
-            self.seconds[self._step] = self.seconds.get(self._step, 0) + time.perf_counter() - self._started
+            self.seconds[self._step] = self.seconds.get(self._step, 0) + perf_counter() - self._started
         self._bar = self._step = None
 
     def close(self) -> None:
         times = [("time", f"{seconds:7.2f} s  {step}") for step, seconds in self.seconds.items()]
-        times.append(("time", f"{time.perf_counter() - self.began:7.2f} s  in all"))
+        times.append(("time", f"{perf_counter() - self.began:7.2f} s  in all"))
         last = None
         for topic, text in [] if self.quiet else self.summary + times:
             print(f"{topic if topic != last else '':>9}  {printable(text)}", file=self.stream)

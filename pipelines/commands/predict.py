@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mr_jobs.scoring.methods import parts_of
 from mr_jobs.top_k import TopK
 from mr_jobs.top_n import TopN
-from mr_jobs.scoring.methods import parts_of
 from pipelines import sizing
 from pipelines.chain import Chain
 from pipelines.inputs import read_ids

@@ -1,0 +1,1 @@
+"""Timing and accuracy measurements. None of it runs in the tests."""

@@ -1,0 +1,213 @@
+"""Splits, metrics and the report."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from sklearn.metrics import ndcg_score, precision_recall_curve, roc_auc_score
+
+import pipelines
+from benchmarks.published import CITESEER_MRR, CLASSIC_AUC
+from pipelines.commands import evaluate
+from pipelines.report.results import attachment_exponent
+from tests.helpers import FOLLOWS, REPOSTS, cli, links, random_links, refusal, rows_of, write
+from tests.reference import Reference, round36
+
+METHODS = ["ppr", "cn", "ra", "jaccard", "pa", "rtp", "combine:ra=1,rtp=1", "borda:cn=1,pa=1"]
+
+
+def plain_list_metrics(rows, truth, k):
+    values = []
+    for source, wanted in truth.items():
+        hits = [target in wanted for u, target, *_ in rows if u == source]
+        precisions = [sum(hits[:rank]) / rank for rank, hit in enumerate(hits, 1) if hit]
+        relevance = hits + [0] * (k - len(hits)) + [1] * (len(wanted) - sum(hits)) + [0]
+        ndcg = ndcg_score([relevance], [range(len(relevance), 0, -1)], k=k)
+        values.append([sum(precisions) / min(len(wanted), k), sum(hits) / k, sum(hits) / len(wanted), ndcg, bool(hits)])
+    return dict(zip([f"map@{k}", f"precision@{k}", f"recall@{k}", f"ndcg@{k}", "coverage"], np.mean(values, axis=0)))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_metrics_against_plain_references(directed):
+    every, reposts = random_links(3, count=420), random_links(4, count=100)
+    train, test = every[:300], [*every[300:], ("n1", "stranger"), every[0]]
+    options = {"directed": directed, "reposts": reposts, "score": METHODS[:-2], "combine": "ra=1,rtp=1", "borda": "cn=1,pa=1"}
+    result = pipelines.evaluate(train, test=test, top_k=4, **options)
+    reference = Reference(train, directed, reposts=reposts)
+    size = len(reference.ids) + 1  # the stranger comes last
+    index, candidate = reference.index | {"stranger": size - 1}, np.pad(reference.candidate, (0, 1), constant_values=True) & ~np.eye(size, dtype=bool)
+    truth, true = {}, np.zeros((size, size), bool)
+    for u, v in test + ([] if directed else [pair[::-1] for pair in test]):
+        if candidate[index[u], index[v]]:
+            truth.setdefault(u, set()).add(v)
+            true[index[u], index[v]] = True
+    assert result["graph"]["test_links_of_unseen_nodes"] == 1
+    assert result["graph"]["test_links"] == true.sum() / (2 - directed)
+    assert result["graph"]["beyond_two_hops"] == pytest.approx((np.pad(reference.both @ reference.both, (0, 1))[true] == 0).mean())
+    for method in METHODS:
+        expected = plain_list_metrics(reference.lists([method], 4), truth, 4)
+        allowed, scores = reference.eligible(method)
+        scores = np.pad(scores * allowed, (0, 1))[candidate]
+        expected["auc"] = roc_auc_score(true[candidate], scores)
+        assert {name: result["methods"][method][name] for name in expected} == pytest.approx(expected, abs=1e-8), method
+
+        precision, recall, thresholds = precision_recall_curve(true[candidate], scores)
+        curve = result["curves"][method]
+        at = np.searchsorted(thresholds, np.array(curve["threshold"]) * (1 - 1e-9))
+        assert (curve["precision"], curve["recall"]) == (pytest.approx(precision[at]), pytest.approx(recall[at]))
+        n = result["top_n"][method]["n"].index(20)
+        cut = np.sort(scores)[-20 * (2 - directed)]
+        above, tied = true[candidate][scores > cut], true[candidate][scores == cut]
+        assert result["top_n"][method]["precision"][n] == pytest.approx((above.sum() + (20 * (2 - directed) - len(above)) * tied.mean()) / (20 * (2 - directed)))
+    shared = np.pad(reference.scores("cn"), (0, 1))[candidate]
+    assert result["chance"]["cn"]["chance"][:3] == pytest.approx([true[candidate][shared == count].mean() for count in range(3)])
+    assert sum(row["sources"] for row in result["by_degree"]) == sum(row["sources"] for row in result["by_activity"]) == len(truth)
+    if directed:
+        both = reference.eligible("cn")[0] & reference.eligible("rtp")[0]
+        assert {"methods": ["cn", "rtp"], "shared": both.sum(), "right": (both & true[:-1, :-1]).sum()} in result["overlap"]
+    assert result["sweep"]["combine"][5] == pytest.approx(result["methods"]["combine:ra=1,rtp=1"]["map@4"])
+
+
+def test_fixed_negatives_against_a_plain_reference():
+    every = random_links(5, count=600)
+    reference = Reference(every[:300], directed=True)
+    test = sorted({(u, v) for u, v in every[300:400] if reference.candidate[reference.index[u], reference.index[v]]})
+    negatives = [*every[400:], ("nobody", "n1")]
+    result = pipelines.evaluate(every[:300], directed=True, test=test, negatives=negatives, score="cn,ppr")
+    for method in ("cn", "ppr"):
+        scores = round36(reference.scores(method))
+        true, false = (np.array([scores[reference.index[u], reference.index[v]] if u not in (v, "nobody") else 0 for u, v in side]) for side in (test, negatives))
+        mrr = np.mean([1 / (1 + (false > score).sum() + (false == score).sum() / 2) for score in true])
+        auc = roc_auc_score([1] * len(true) + [0] * len(false), [*true, *false])
+        assert (result["methods"][method]["mrr"], result["methods"][method]["auc"]) == pytest.approx((mrr, auc))
+
+
+def timed_graph(name="timed.csv", order=1):
+    rows = [f"{u},{v},{1 + at % 3},{at}\n" for at, (u, v) in enumerate(random_links(6, 120, 900))]
+    return write(name, "source,target,weight,time\n" + "".join(rows[::order]))
+
+
+@pytest.mark.parametrize("split", [["--holdout", 0.2, "--seed", 5], ["--before", 700]])
+@pytest.mark.parametrize("kind", [[], ["--directed", "--weighted"]])
+def test_evaluate_equals_split_followed_by_test(split, kind):
+    cli("split", timed_graph(), *split, *kind, "-o", "split")
+    cli("split", timed_graph("reversed.csv", -1), *split, *kind, "-o", "again", "--tasks", 3)
+    assert [Path("split", name).read_bytes() for name in ("train.tsv", "test.tsv")] == [Path("again", name).read_bytes() for name in ("train.tsv", "test.tsv")]
+    assert Path("split/test.tsv").read_text().startswith("source\ttarget\tweight\ttime\n")
+    options = [*kind, "--score", "ppr,ra,pa", "--borda", "cn=1,pa=1", "--json", "--max-degree", 40]
+    direct, staged = (json.loads(cli("evaluate", *inputs, *options).out) for inputs in (["timed.csv", *split], ["split/train.tsv", "--test", "split/test.tsv"]))
+    assert (direct["methods"], direct["curves"]) == (staged["methods"], staged["curves"])
+
+
+def test_the_share_that_is_hidden():
+    train, test = pipelines.split([(at, at + 1) for at in range(20_000)], holdout=0.1)
+    assert len(train) + len(test) == 20_000
+    assert len(test) == pytest.approx(2000, abs=4 * math.sqrt(20_000 * 0.09))
+
+
+def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
+    from mr_jobs.list_metrics import ListMetrics
+
+    seen, judge = [], ListMetrics.judge
+
+    def spy(job, lists, sources):
+        own = job.graph.ids(sources).to_pylist().index("n1")
+        entries = slice(*lists.indptr[own : own + 2])
+        seen[-1].append((job.graph.ids(lists.indices[entries]).to_pylist(), lists.values[entries].tolist()))
+        return judge(job, lists, sources)
+
+    monkeypatch.setattr(ListMetrics, "judge", spy)
+    monkeypatch.setattr(evaluate.Trial, "_sweep", lambda *_: None)
+    for future in (1, 2):
+        later = [("n1", "newcomer"), *random_links(future, 60 * future, 100)]
+        files = [write(f"{name}.tsv", [("source", "target", "time"), *((*pair, 1) for pair in random_links(seed)), *((*pair, 9) for pair in later)]) for name, seed in (("links", 7), ("reposts", 8))]
+        seen.append([])
+        scores = "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"
+        pipelines.evaluate(files[0], reposts=files[1], before=5, weighted=True, score=scores, combine="ra=1,rtv=1", borda="pa=1,rtp=1", block_rows=1000)
+    assert len(seen[0]) == 12
+    assert seen[0] == seen[1]
+
+
+def test_the_same_figures_on_every_runner():
+    arguments = ["evaluate", timed_graph(), "--holdout", 0.2, "--score", "ppr,cn", "--json"]
+    assert cli(*arguments).out == cli(*arguments, "--tasks", 3, "--block-rows", 5).out == cli(*arguments, "-r", "local").out
+
+
+def test_repeats_give_means_and_spreads():
+    graph = nx.powerlaw_cluster_graph(200, 4, 0.5, seed=1)
+    singles = [pipelines.evaluate(graph, holdout=0.1, seed=seed, score="ra,pa")["methods"]["ra"]["auc"] for seed in (4, 5, 6)]
+    result = pipelines.evaluate(graph, holdout=0.1, seed=4, repeats=3, score="ra,pa")
+    assert (result["methods"]["ra"]["auc"], result["spread"]["ra"]["auc"]) == pytest.approx((np.mean(singles), np.std(singles, ddof=1)))
+
+
+def test_the_verdict_and_its_noise():
+    graph = nx.connected_watts_strogatz_graph(400, 8, 0.05, seed=1)
+    clear = pipelines.evaluate(graph, holdout=0.1, score="pa,ra")
+    assert re.match("ra wins .* over pa is beyond the noise", clear["verdict"])
+    low, high = clear["intervals"]["ra"]["map@10"]
+    assert low < clear["methods"]["ra"]["map@10"] < high < low + 0.15
+    assert "within the noise" in pipelines.evaluate(graph, holdout=0.1, score="aa,ra")["verdict"]
+
+
+def test_a_sample_of_sources(monkeypatch):
+    graph = nx.powerlaw_cluster_graph(900, 4, 0.5, seed=1)
+    assert pipelines.evaluate(graph, holdout=0.1, sample=50, combine="ra=1,cn=1")["graph"]["sources"] == 50
+    monkeypatch.setattr(evaluate, "_WHOLE_ROW_WORK", 1)
+    nx.write_edgelist(graph, "links.txt")
+    assert "AUC and curves come from a seeded sample of 200 sources" in cli("evaluate", "links.txt", "--holdout", 0.1).out.decode()
+
+
+def test_reconstruction_is_labelled():
+    result = pipelines.evaluate(nx.complete_graph(5), keep_existing=True, score="cn")
+    assert result["methods"]["cn"]["map@10"] == 1
+    assert result["verdict"].startswith("Reconstruction, not a forecast")
+
+
+def test_the_exponent_of_attachment():
+    degree = 2.0 ** np.arange(8)
+    fit = attachment_exponent(degree, np.full(8, 100), 300 * degree**0.8)
+    assert (fit["alpha"], fit["r2"]) == pytest.approx((0.8, 1))
+
+
+def test_useless_test_sets_are_refused():
+    graph = links("a-b b-c")
+    assert "empty" in refusal("evaluate", graph, "--test", write("none.tsv", ""))
+    assert "empty, apart from links already in training" in refusal("evaluate", graph, "--test", graph)
+    assert re.search("share no node.*other.tsv", refusal("evaluate", graph, "--test", links("x-y", "other.tsv")))
+    assert "raise --holdout" in refusal("evaluate", graph, "--holdout", 0.0001)
+    assert "needs --holdout or --before" in refusal("evaluate", graph)
+
+
+def test_the_report_is_self_contained_and_escapes_names():
+    path = write("<img src=x onerror=alert(1)>$a$.tsv", FOLLOWS.read_bytes())
+    outcome = cli("evaluate", path, "--reposts", REPOSTS, "--holdout", 0.3, "--report", "report.html")
+    page = Path("report.html").read_text()
+    assert outcome.out.decode().splitlines()[0] in page
+    assert "&lt;img src=x" in page
+    assert "<img src=x" not in page
+    assert "<script" not in page
+    assert page.count("<figure>") == 8
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+
+
+def test_split_files_can_be_read_back():
+    pairs = [("#tag", "b"), ("b", 'say "hi"'), ("%x", "#tag"), ("=1", "a\tb")]
+    pipelines.split(pairs, holdout=0.5, directed=True, output="split")
+    found = [rows_of(pipelines.score(pairs, f"split/{side}.tsv", score="cn").select([0, 1])) for side in ("train", "test")]
+    assert sorted(found[0] + found[1]) == sorted(pairs)
+
+
+def test_citeseer_to_the_digit(data):
+    train, test, negatives = (data / "citeseer" / f"{name}.txt" for name in ("train_pos", "test_pos", "test_neg"))
+    methods = pipelines.evaluate(train, test=test, negatives=negatives, score="cn,aa,ra")["methods"]
+    assert {name: round(100 * methods[name]["mrr"], 2) for name in methods} == CITESEER_MRR
+
+
+@pytest.mark.parametrize("name", CLASSIC_AUC)
+def test_the_classic_auc_table(data, name):
+    methods = pipelines.evaluate(data / "classic" / f"{name}.txt", holdout=0.1, repeats=20, score=list(CLASSIC_AUC[name]))["methods"]
+    assert {method: 100 * methods[method]["auc"] for method in methods} == pytest.approx(CLASSIC_AUC[name], abs=1.5)
