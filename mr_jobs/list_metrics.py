@@ -37,7 +37,14 @@ class ListMetrics(SummingJob, NeighbourPairs):
     SETTINGS = Judging
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_judge_lists, reducer_init=self.open_graph, reducer=self.reducer_publish)]
+        return [
+            MRStep(
+                mapper_init=self.open_scorer,
+                mapper=self.mapper_judge_lists,
+                reducer_init=self.open_graph,
+                reducer=self.reducer_publish,
+            )
+        ]
 
     def mapper_judge_lists(self, key: str, block: Block) -> Records:
         graph, sources, truth = self.graph, block["sources"], self.settings.truth

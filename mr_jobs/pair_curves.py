@@ -35,7 +35,14 @@ class PairCurves(ScoreStatistics):
 
     def steps(self) -> list[MRStep]:
         self.best_floors: dict[str, float] = {}
-        return [MRStep(mapper_init=self.open_tallies, mapper=self.mapper_all_pairs, reducer_init=self.open_scorer, reducer=self.reducer_curves)]
+        return [
+            MRStep(
+                mapper_init=self.open_tallies,
+                mapper=self.mapper_all_pairs,
+                reducer_init=self.open_scorer,
+                reducer=self.reducer_curves,
+            )
+        ]
 
     @property
     def directions(self) -> int:
@@ -59,7 +66,9 @@ class PairCurves(ScoreStatistics):
             positives[name].append(scores[tested > 0])
             if not self.settings.auc_only:
                 pairs = as_pairs(rows, batch, floor(name) * (1 - 1e-9))
-                best[name] = best_pairs(graph, [best[name], pairs | {"scores": scorer.rounded(name, pairs["scores"])}], wanted)
+                best[name] = best_pairs(
+                    graph, [best[name], pairs | {"scores": scorer.rounded(name, pairs["scores"])}], wanted
+                )
         if "pa" in best:
             positives["pa"].append(scorer.pairs(["pa"], *pairs_of(graph.rows("test", sources), sources))["pa"])
             for part in [] if self.settings.auc_only else batches(np.ones(len(sources)), 256):
@@ -73,7 +82,9 @@ class PairCurves(ScoreStatistics):
     def fold(self, blocks: list[Block]) -> Block:
         result = super().fold(blocks)
         for name in self.settings.methods:
-            best = best_pairs(self.graph, [unnest(f"best/{name}", block) for block in blocks], COMPARED_PAIRS * self.directions)
+            best = best_pairs(
+                self.graph, [unnest(f"best/{name}", block) for block in blocks], COMPARED_PAIRS * self.directions
+            )
             result |= nest(f"best/{name}", best)
             result[f"positives/{name}"] = np.concatenate([block[f"positives/{name}"] for block in blocks])
         return result
@@ -107,7 +118,9 @@ class PairCurves(ScoreStatistics):
         rows = []
         for one, other in itertools.combinations_with_replacement(best, 2):
             shared = np.intersect1d(best[one], best[other])
-            right = self.scorer.entries("test", (shared >> 32).astype(np.uint32), shared.astype(np.uint32), values="none")
+            right = self.scorer.entries(
+                "test", (shared >> 32).astype(np.uint32), shared.astype(np.uint32), values="none"
+            )
             rows.append({"methods": [one, other], "shared": len(shared), "right": int(right.sum())})
         return rows
 

@@ -30,7 +30,14 @@ class RankNegatives(SummingJob):
     SETTINGS = Contrasting
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_score_both_sides, reducer_init=self.open_graph, reducer=self.reducer_rank)]
+        return [
+            MRStep(
+                mapper_init=self.open_scorer,
+                mapper=self.mapper_score_both_sides,
+                reducer_init=self.open_graph,
+                reducer=self.reducer_rank,
+            )
+        ]
 
     def mapper_score_both_sides(self, key: str, block: Block) -> Records:
         result = {}
@@ -47,7 +54,9 @@ class RankNegatives(SummingJob):
 
         result = {}
         for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.methods):
-            columns = [np.concatenate([block[f"{prefix}/{column}"] for block in blocks]) for column in ("scores", "counts")]
+            columns = [
+                np.concatenate([block[f"{prefix}/{column}"] for block in blocks]) for column in ("scores", "counts")
+            ]
             result |= nest(prefix, dict(zip(("scores", "counts"), summed_by_value(*columns))))
         return result
 
@@ -58,7 +67,11 @@ class RankNegatives(SummingJob):
             sides = [unnest(f"{side}/{name}", total) for side in _SIDES]
             levels = np.unique(np.concatenate([[0.0], *(side["scores"] for side in sides)]))
             # An undirected pair was scored from both ends, and each counts one half.
-            true, false = (np.bincount(np.searchsorted(levels, side["scores"]), side["counts"], len(levels)) / (2 - self.graph.directed) for side in sides)
+            true, false = (
+                np.bincount(np.searchsorted(levels, side["scores"]), side["counts"], len(levels))
+                / (2 - self.graph.directed)
+                for side in sides
+            )
             false[0] += max(self.settings.negatives - false.sum(), 0)
             methods[name] = {"auc": metrics.auc(true, false), "mrr": metrics.mean_reciprocal_rank(true, false)}
         self.summary["methods"] = methods

@@ -34,9 +34,18 @@ class TrainingRows(ListMetrics):
 
         sources, features = block["sources"], Features(self.scorer, Inputs(self.settings.reposts, self.settings.times))
         pairs, columns = features.candidates(sources, self.scorer.candidates)
-        by_pair = {"features": as_matrix(columns, sorted(columns)), "hidden": self.scorer.entries("test", *pairs_of(pairs, sources), values="none") > 0}
-        by_source = {"sizes": np.diff(pairs.indptr), "wanted": self.graph.degree("test")[sources], "hashes": self.graph.hashes(sources)}
-        by_source["singles"] = np.column_stack([self.judge(lists, sources)[0] for lists in self.best_candidates(block).values()])
+        by_pair = {
+            "features": as_matrix(columns, sorted(columns)),
+            "hidden": self.scorer.entries("test", *pairs_of(pairs, sources), values="none") > 0,
+        }
+        by_source = {
+            "sizes": np.diff(pairs.indptr),
+            "wanted": self.graph.degree("test")[sources],
+            "hashes": self.graph.hashes(sources),
+        }
+        by_source["singles"] = np.column_stack(
+            [self.judge(lists, sources)[0] for lists in self.best_candidates(block).values()]
+        )
         self.advance(block["work"])
         yield key, by_pair | by_source | {"names": sorted(columns), "first": block["first"]}
 

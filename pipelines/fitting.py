@@ -41,7 +41,10 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
     found = np.bincount(row, examples["hidden"], len(examples["sizes"]))
     validating = scramble(examples["hashes"], seed + 1) % _VALIDATION_ONE_IN == 0
     best = int(examples["singles"].mean(axis=0).argmax())
-    validation: dict[str, Any] = {"sources": int(validating.sum()), "candidate recall": float(found.sum() / examples["wanted"].sum())}
+    validation: dict[str, Any] = {
+        "sources": int(validating.sum()),
+        "candidate recall": float(found.sum() / examples["wanted"].sum()),
+    }
     sides = [(found > 0) & ~validating, (found > 0) & validating]
     if sides[0].sum() < _LEAST_SOURCES or sides[1].sum() < _LEAST_SOURCES // _VALIDATION_ONE_IN:
         return _fallback(singles[best], "the graph is too small to learn from", validation)
@@ -49,14 +52,21 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
     lightgbm = import_lightgbm()
     parameters = _PARAMETERS | {"seed": seed, "num_threads": threads}
     training, held_out = (
-        lightgbm.Dataset(examples["features"][side[row]], examples["hidden"][side[row]], group=examples["sizes"][side], params=parameters)
+        lightgbm.Dataset(
+            examples["features"][side[row]],
+            examples["hidden"][side[row]],
+            group=examples["sizes"][side],
+            params=parameters,
+        )
         for side in sides
     )
     stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
     booster = lightgbm.train(parameters, training, _MAX_TREES, valid_sets=[held_out], callbacks=[stop])
 
     margins = booster.predict(examples["features"][validating[row]], num_threads=threads)
-    learned = _mean_average_precision(margins, examples["hidden"][validating[row]], examples["sizes"][validating], examples["wanted"][validating])
+    learned = _mean_average_precision(
+        margins, examples["hidden"][validating[row]], examples["sizes"][validating], examples["wanted"][validating]
+    )
     single = float(examples["singles"][validating, best].mean())
     validation[f"map@{TOP_K}"] = {"learned": learned, singles[best]: single}
     if learned <= single:
@@ -64,11 +74,24 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
     gains = booster.feature_importance("gain")
     importance = {rounds[0]["names"][at]: round(gains[at] / gains.sum(), 4) for at in np.argsort(-gains, kind="stable")}
     trees = booster.model_to_string().partition("\nfeature_importances:")[0]  # the rest records the thread count
-    return {"fallback": None, "validation": validation, "importance": importance, "features": rounds[0]["names"], "trees": trees.split("\n")}
+    return {
+        "fallback": None,
+        "validation": validation,
+        "importance": importance,
+        "features": rounds[0]["names"],
+        "trees": trees.split("\n"),
+    }
 
 
 def _fallback(score: str, reason: str, validation: dict[str, Any]) -> Model:
-    return {"fallback": score, "reason": reason, "validation": validation, "importance": {}, "features": [], "trees": []}
+    return {
+        "fallback": score,
+        "reason": reason,
+        "validation": validation,
+        "importance": {},
+        "features": [],
+        "trees": [],
+    }
 
 
 def _mean_average_precision(scores: Array, hidden: Array, sizes: Array, wanted: Array) -> float:

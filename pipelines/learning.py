@@ -31,7 +31,9 @@ class Learning:
         if (self.trains or (self.model and self.model["trees"])) and not importlib.util.find_spec("lightgbm"):
             import_lightgbm()  # fails, with the command to install it
 
-    def model_file(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]] | None = None) -> SideFile | None:
+    def model_file(
+        self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]] | None = None
+    ) -> SideFile | None:
         """The model for a graph that these splits have left."""
         if self.trains:
             self.model = self.train(dataset, graph, splits or [])
@@ -53,7 +55,9 @@ class Learning:
             if trained != here[name] and (trained or name not in ("reposts", "times")):
                 what = "a time column" if name == "times" else "--" + name.replace("_", "-")
                 how = f"with {what}" + f" {trained}" * (name == "max_degree") if trained else f"without {what}"
-                raise InputError(f"{self.chain.options.model}: the model was trained {how}; do the same here, or train a new one")
+                raise InputError(
+                    f"{self.chain.options.model}: the model was trained {how}; do the same here, or train a new one"
+                )
 
     def train(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]]) -> Model:
         chain, options = self.chain, self.chain.options
@@ -64,7 +68,12 @@ class Learning:
         for number in range(_MAX_ROUNDS):
             inner = dataset.prepare([*splits, _hiding(graph, number, options.seed)], for_training=True)
             if inner.counts.get("test links") and inner.counts["links"]:
-                sample = Pass(chain, inner, settings, {"having": "test", "sample": _SOURCES - sources, "seed": options.seed + number})
+                sample = Pass(
+                    chain,
+                    inner,
+                    settings,
+                    {"having": "test", "sample": _SOURCES - sources, "seed": options.seed + number},
+                )
                 sample.memory.heap += 2 * _SOURCES * 100 * 400
                 job = sample.job(TrainingRows, "training rows", reposts=described["reposts"], times=described["times"])
                 rounds.append(job.block("examples"))
@@ -81,7 +90,10 @@ class Learning:
 def _hiding(graph: Prepared, number: int, seed: int) -> dict[str, Any]:
     """The latest links where times tell them apart, else a random share."""
     times = graph.facts.get("time percentiles")
-    if times and (cut := times[100 - _HIDDEN_PERCENT * (number + 1)]) > times[100 - _HIDDEN_PERCENT * (_MAX_ROUNDS + 2)]:
+    if (
+        times
+        and (cut := times[100 - _HIDDEN_PERCENT * (number + 1)]) > times[100 - _HIDDEN_PERCENT * (_MAX_ROUNDS + 2)]
+    ):
         return {"before": cut}
     return {"holdout": _HIDDEN_PERCENT / 100, "seed": _OWN_SEEDS * (number + 1) + seed}
 
@@ -91,7 +103,9 @@ def describe(model: Model) -> str:
         return f"using {model['fallback']}, the best single score: {model['reason']}"
     validation = model["validation"]
     scores = " against ".join(f"{value:.4f} for {name}" for name, value in validation[f"map@{TOP_K}"].items())
-    return f"validation MAP@{TOP_K} {scores}; the candidates held {validation['candidate recall']:.0%} of the hidden links"
+    return (
+        f"validation MAP@{TOP_K} {scores}; the candidates held {validation['candidate recall']:.0%} of the hidden links"
+    )
 
 
 def public(model: Model) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Progress:
             self._bar = self._bar or tqdm(desc=self._step, total=1.0, file=self.stream, leave=False, bar_format=layout)
             self._bar.n = share
             self._bar.set_postfix_str(left.removeprefix(", "))
-        elif now - self._last_line >= max(_LINE_EVERY_SECONDS, (now - self._started) / 10):
+        elif 0 < share < 1 and now - self._last_line >= max(_LINE_EVERY_SECONDS, (now - self._started) / 10):
             self._last_line = now
             print(f"{self._step}: {share:.0%}{left}", file=self.stream, flush=True)
 

@@ -20,13 +20,26 @@ def over(top, bottom):
 
 
 class Reference:
-    def __init__(self, links, directed=False, weighted=False, reposts=(), max_degree=None, via="path", alpha=0.5, beta=0.005, iterations=3):
+    def __init__(
+        self,
+        links,
+        directed=False,
+        weighted=False,
+        reposts=(),
+        max_degree=None,
+        via="path",
+        alpha=0.5,
+        beta=0.005,
+        iterations=3,
+    ):
         reposts = [row for row in reposts if row[0] != row[1]]
         neighbours = {name: set() for row in [*links, *reposts] for name in row[:2]}
         for u, v, *_ in links:
             if u != v:
                 neighbours[u].add(v), neighbours[v].add(u)
-        self.ids = sorted((name for name, others in neighbours.items() if len(others) <= (max_degree or math.inf)), key=by_id)
+        self.ids = sorted(
+            (name for name, others in neighbours.items() if len(others) <= (max_degree or math.inf)), key=by_id
+        )
         self.index = {name: at for at, name in enumerate(self.ids)}
         arcs = self.dense(links)
         self.both = arcs + arcs.T if weighted else 1.0 * (arcs + arcs.T > 0)
@@ -34,7 +47,14 @@ class Reference:
         self.reposts = self.dense(reposts)
         self.degree = (self.both > 0).sum(axis=1)
         self.candidate = (self.out == 0) & ~np.eye(len(self.ids), dtype=bool)
-        self.directed, self.weighted, self.via, self.alpha, self.beta, self.iterations = directed, weighted, via, alpha, beta, iterations
+        self.directed, self.weighted, self.via, self.alpha, self.beta, self.iterations = (
+            directed,
+            weighted,
+            via,
+            alpha,
+            beta,
+            iterations,
+        )
 
     def dense(self, rows):
         matrix = np.zeros((len(self.ids), len(self.ids)))
@@ -53,7 +73,10 @@ class Reference:
                 x = (1 - self.alpha) * eye + self.alpha * x @ step
             return x
         if method == "katz":
-            return sum(self.beta**length * np.linalg.matrix_power(self.both, length) for length in range(1, self.iterations + 1))
+            return sum(
+                self.beta**length * np.linalg.matrix_power(self.both, length)
+                for length in range(1, self.iterations + 1)
+            )
         if method == "propflow":
             step, reached, fresh, total = over(self.out, self.out.sum(axis=1, keepdims=True)), eye > 0, eye, 0
             for _ in range(self.iterations):
@@ -62,7 +85,12 @@ class Reference:
             return total
         if method in ("rtp", "rtv"):
             return self.reposts if method == "rtp" else (self.out > 0) @ self.reposts
-        first, second = {"path": (self.out, self.out), "followees": (self.out, self.out.T), "followers": (self.out.T, self.out), "any": (self.both, self.both)}[self.via]
+        first, second = {
+            "path": (self.out, self.out),
+            "followees": (self.out, self.out.T),
+            "followers": (self.out.T, self.out),
+            "any": (self.both, self.both),
+        }[self.via]
         left, right = 1.0 * (first > 0), 1.0 * (second > 0)
         if method == "pa":
             return np.outer(left.sum(axis=1), right.sum(axis=0))
@@ -114,5 +142,7 @@ class Reference:
         names = [name for name, _ in self.parts(method)] if ":" in method else [method]
         if not self.directed and not {"ppr", "propflow", "rtp", "rtv"}.intersection(names):
             allowed &= ~np.tril(allowed.T)
-        pairs = sorted(zip(*np.nonzero(allowed)), key=lambda pair: (-scores[pair], -self.degree[pair[1]], pair[1], pair[0]))
+        pairs = sorted(
+            zip(*np.nonzero(allowed)), key=lambda pair: (-scores[pair], -self.degree[pair[1]], pair[1], pair[0])
+        )
         return [(self.ids[u], self.ids[v], scores[u, v]) for u, v in pairs]

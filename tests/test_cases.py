@@ -34,7 +34,10 @@ def test_loops_and_repeats_do_not_change_a_degree():
 
 
 def test_no_division_by_the_logarithm_of_one():
-    found = [score("u-z z-v", pair, method, directed=True) for pair, method in [("uv", "cn"), ("vu", "cn"), ("uv", "aa"), ("uv", "ra")]]
+    found = [
+        score("u-z z-v", pair, method, directed=True)
+        for pair, method in [("uv", "cn"), ("vu", "cn"), ("uv", "aa"), ("uv", "ra")]
+    ]
     assert found == pytest.approx([1, 0, 1 / math.log(2), 1])
 
 
@@ -94,7 +97,10 @@ def test_the_order_of_lines_is_irrelevant(seed):
 def test_a_reducer_does_not_rely_on_the_order_of_its_values():
     job = Symmetrize(["--weighted=true"])
     job.directed = False
-    pieces = [{"links/keys": np.array([1 << 2 | 3], np.uint64), "links/weight": np.array([weight])} for weight in (0.1, 0.2, 0.3)]
+    pieces = [
+        {"links/keys": np.array([1 << 2 | 3], np.uint64), "links/weight": np.array([weight])}
+        for weight in (0.1, 0.2, 0.3)
+    ]
     results = {b"".join(serialize(next(job.reducer_merge_repeats("0", order))[1])) for order in (pieces, pieces[::-1])}
     assert [deserialize(result)["neighbours/weight"].tolist() for result in results] == [[0.1 + 0.2 + 0.3]]
 
@@ -118,7 +124,9 @@ def test_a_reason_is_given():
 
 def test_posts_and_views_are_not_mixed_up():
     reposts = links("u-j u-j u-k k-j k-j k-j k-m", "reposts.tsv")
-    table = pipelines.predict(links("u-k"), directed=True, reposts=reposts, score="rtp,rtv", sources=["u"], explain=True)
+    table = pipelines.predict(
+        links("u-k"), directed=True, reposts=reposts, score="rtp,rtv", sources=["u"], explain=True
+    )
     assert rows_of(table) == [
         ("u", "j", "rtp", 1, 2, "reposted 2 times"),
         ("u", "j", "rtv", 1, 3, "reposted by k"),
@@ -152,12 +160,23 @@ def test_ties_do_not_decide_the_metric():
 
 def test_the_denominator_of_average_precision():
     assert list_metrics(np.array([0, 2]), np.array([True, False]), np.array([4]), 2)[0] == [0.5]
-    found = pipelines.evaluate(links("u-z z-a z-x b-c c-d"), directed=True, test=links("u-a u-b u-c u-d", "test.tsv"), score="cn", top_k=2)
+    found = pipelines.evaluate(
+        links("u-z z-a z-x b-c c-d"), directed=True, test=links("u-a u-b u-c u-d", "test.tsv"), score="cn", top_k=2
+    )
     assert found["methods"]["cn"]["map@2"] == 0.5
 
 
 def test_users_without_a_list_do_not_vanish():
-    outcome = cli("evaluate", links("u-z z-a b-v"), "--directed", "--test", links("u-a v-b", "test.tsv"), "--score", "cn", "--json")
+    outcome = cli(
+        "evaluate",
+        links("u-z z-a b-v"),
+        "--directed",
+        "--test",
+        links("u-a v-b", "test.tsv"),
+        "--score",
+        "cn",
+        "--json",
+    )
     found = json.loads(outcome.out)["methods"]["cn"]
     assert (found["map@10"], found["coverage"]) == (0.5, 0.5)
 

@@ -35,11 +35,20 @@ def plain_list_metrics(rows, truth, k):
 def test_metrics_against_plain_references(directed):
     every, reposts = random_links(3, count=420), random_links(4, count=100)
     train, test = every[:300], [*every[300:], ("n1", "stranger"), every[0]]
-    options = {"directed": directed, "reposts": reposts, "score": METHODS[:-2], "combine": "ra=1,rtp=1", "borda": "cn=1,pa=1"}
+    options = {
+        "directed": directed,
+        "reposts": reposts,
+        "score": METHODS[:-2],
+        "combine": "ra=1,rtp=1",
+        "borda": "cn=1,pa=1",
+    }
     result = pipelines.evaluate(train, test=test, top_k=4, **options)
     reference = Reference(train, directed, reposts=reposts)
     size = len(reference.ids) + 1  # the stranger comes last
-    index, candidate = reference.index | {"stranger": size - 1}, np.pad(reference.candidate, (0, 1), constant_values=True) & ~np.eye(size, dtype=bool)
+    index, candidate = (
+        reference.index | {"stranger": size - 1},
+        np.pad(reference.candidate, (0, 1), constant_values=True) & ~np.eye(size, dtype=bool),
+    )
     truth, true = {}, np.zeros((size, size), bool)
     for u, v in test + ([] if directed else [pair[::-1] for pair in test]):
         if candidate[index[u], index[v]]:
@@ -47,7 +56,9 @@ def test_metrics_against_plain_references(directed):
             true[index[u], index[v]] = True
     assert result["graph"]["test_links_of_unseen_nodes"] == 1
     assert result["graph"]["test_links"] == true.sum() / (2 - directed)
-    assert result["graph"]["beyond_two_hops"] == pytest.approx((np.pad(reference.both @ reference.both, (0, 1))[true] == 0).mean())
+    assert result["graph"]["beyond_two_hops"] == pytest.approx(
+        (np.pad(reference.both @ reference.both, (0, 1))[true] == 0).mean()
+    )
     for method in METHODS:
         expected = plain_list_metrics(reference.lists([method], 4), truth, 4)
         allowed, scores = reference.eligible(method)
@@ -62,13 +73,23 @@ def test_metrics_against_plain_references(directed):
         n = result["top_n"][method]["n"].index(20)
         cut = np.sort(scores)[-20 * (2 - directed)]
         above, tied = true[candidate][scores > cut], true[candidate][scores == cut]
-        assert result["top_n"][method]["precision"][n] == pytest.approx((above.sum() + (20 * (2 - directed) - len(above)) * tied.mean()) / (20 * (2 - directed)))
+        assert result["top_n"][method]["precision"][n] == pytest.approx(
+            (above.sum() + (20 * (2 - directed) - len(above)) * tied.mean()) / (20 * (2 - directed))
+        )
     shared = np.pad(reference.scores("cn"), (0, 1))[candidate]
-    assert result["chance"]["cn"]["chance"][:3] == pytest.approx([true[candidate][shared == count].mean() for count in range(3)])
-    assert sum(row["sources"] for row in result["by_degree"]) == sum(row["sources"] for row in result["by_activity"]) == len(truth)
+    assert result["chance"]["cn"]["chance"][:3] == pytest.approx(
+        [true[candidate][shared == count].mean() for count in range(3)]
+    )
+    assert (
+        sum(row["sources"] for row in result["by_degree"])
+        == sum(row["sources"] for row in result["by_activity"])
+        == len(truth)
+    )
     if directed:
         both = reference.eligible("cn")[0] & reference.eligible("rtp")[0]
-        assert {"methods": ["cn", "rtp"], "shared": both.sum(), "right": (both & true[:-1, :-1]).sum()} in result["overlap"]
+        assert {"methods": ["cn", "rtp"], "shared": both.sum(), "right": (both & true[:-1, :-1]).sum()} in result[
+            "overlap"
+        ]
     assert result["sweep"]["combine"][5] == pytest.approx(result["methods"]["combine:ra=1,rtp=1"]["map@4"])
 
 
@@ -80,7 +101,10 @@ def test_fixed_negatives_against_a_plain_reference():
     result = pipelines.evaluate(every[:300], directed=True, test=test, negatives=negatives, score="cn,ppr")
     for method in ("cn", "ppr"):
         scores = round36(reference.scores(method))
-        true, false = (np.array([scores[reference.index[u], reference.index[v]] if u not in (v, "nobody") else 0 for u, v in side]) for side in (test, negatives))
+        true, false = (
+            np.array([scores[reference.index[u], reference.index[v]] if u not in (v, "nobody") else 0 for u, v in side])
+            for side in (test, negatives)
+        )
         mrr = np.mean([1 / (1 + (false > score).sum() + (false == score).sum() / 2) for score in true])
         auc = roc_auc_score([1] * len(true) + [0] * len(false), [*true, *false])
         assert (result["methods"][method]["mrr"], result["methods"][method]["auc"]) == pytest.approx((mrr, auc))
@@ -96,10 +120,15 @@ def timed_graph(name="timed.csv", order=1):
 def test_evaluate_equals_split_followed_by_test(split, kind):
     cli("split", timed_graph(), *split, *kind, "-o", "split")
     cli("split", timed_graph("reversed.csv", -1), *split, *kind, "-o", "again", "--tasks", 3)
-    assert [Path("split", name).read_bytes() for name in ("train.tsv", "test.tsv")] == [Path("again", name).read_bytes() for name in ("train.tsv", "test.tsv")]
+    assert [Path("split", name).read_bytes() for name in ("train.tsv", "test.tsv")] == [
+        Path("again", name).read_bytes() for name in ("train.tsv", "test.tsv")
+    ]
     assert Path("split/test.tsv").read_text().startswith("source\ttarget\tweight\ttime\n")
     options = [*kind, "--score", "ppr,ra,pa", "--borda", "cn=1,pa=1", "--json", "--max-degree", 40]
-    direct, staged = (json.loads(cli("evaluate", *inputs, *options).out) for inputs in (["timed.csv", *split], ["split/train.tsv", "--test", "split/test.tsv"]))
+    direct, staged = (
+        json.loads(cli("evaluate", *inputs, *options).out)
+        for inputs in (["timed.csv", *split], ["split/train.tsv", "--test", "split/test.tsv"])
+    )
     assert (direct["methods"], direct["curves"]) == (staged["methods"], staged["curves"])
 
 
@@ -124,24 +153,51 @@ def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
     monkeypatch.setattr(evaluate.Trial, "_sweep", lambda *_: None)
     for future in (1, 2):
         later = [("n1", "newcomer"), *random_links(future, 60 * future, 100)]
-        files = [write(f"{name}.tsv", [("source", "target", "time"), *((*pair, 1) for pair in random_links(seed)), *((*pair, 9) for pair in later)]) for name, seed in (("links", 7), ("reposts", 8))]
+        files = [
+            write(
+                f"{name}.tsv",
+                [
+                    ("source", "target", "time"),
+                    *((*pair, 1) for pair in random_links(seed)),
+                    *((*pair, 9) for pair in later),
+                ],
+            )
+            for name, seed in (("links", 7), ("reposts", 8))
+        ]
         seen.append([])
         scores = "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"
-        pipelines.evaluate(files[0], reposts=files[1], before=5, weighted=True, score=scores, combine="ra=1,rtv=1", borda="pa=1,rtp=1", block_rows=1000)
+        pipelines.evaluate(
+            files[0],
+            reposts=files[1],
+            before=5,
+            weighted=True,
+            score=scores,
+            combine="ra=1,rtv=1",
+            borda="pa=1,rtp=1",
+            block_rows=1000,
+        )
     assert len(seen[0]) == 12
     assert seen[0] == seen[1]
 
 
 def test_the_same_figures_on_every_runner():
     arguments = ["evaluate", timed_graph(), "--holdout", 0.2, "--score", "ppr,cn", "--json"]
-    assert cli(*arguments).out == cli(*arguments, "--tasks", 3, "--block-rows", 5).out == cli(*arguments, "-r", "local").out
+    assert (
+        cli(*arguments).out
+        == cli(*arguments, "--tasks", 3, "--block-rows", 5).out
+        == cli(*arguments, "-r", "local").out
+    )
 
 
 def test_repeats_give_means_and_spreads():
     graph = nx.powerlaw_cluster_graph(200, 4, 0.5, seed=1)
-    singles = [pipelines.evaluate(graph, holdout=0.1, seed=seed, score="ra,pa")["methods"]["ra"]["auc"] for seed in (4, 5, 6)]
+    singles = [
+        pipelines.evaluate(graph, holdout=0.1, seed=seed, score="ra,pa")["methods"]["ra"]["auc"] for seed in (4, 5, 6)
+    ]
     result = pipelines.evaluate(graph, holdout=0.1, seed=4, repeats=3, score="ra,pa")
-    assert (result["methods"]["ra"]["auc"], result["spread"]["ra"]["auc"]) == pytest.approx((np.mean(singles), np.std(singles, ddof=1)))
+    assert (result["methods"]["ra"]["auc"], result["spread"]["ra"]["auc"]) == pytest.approx(
+        (np.mean(singles), np.std(singles, ddof=1))
+    )
 
 
 def test_the_verdict_and_its_noise():
@@ -158,7 +214,10 @@ def test_a_sample_of_sources(monkeypatch):
     assert pipelines.evaluate(graph, holdout=0.1, sample=50, combine="ra=1,cn=1")["graph"]["sources"] == 50
     monkeypatch.setattr(evaluate, "_WHOLE_ROW_WORK", 1)
     nx.write_edgelist(graph, "links.txt")
-    assert "AUC and curves come from a seeded sample of 200 sources" in cli("evaluate", "links.txt", "--holdout", 0.1).out.decode()
+    assert (
+        "AUC and curves come from a seeded sample of 200 sources"
+        in cli("evaluate", "links.txt", "--holdout", 0.1).out.decode()
+    )
 
 
 def test_reconstruction_is_labelled():
@@ -197,7 +256,9 @@ def test_the_report_is_self_contained_and_escapes_names():
 def test_split_files_can_be_read_back():
     pairs = [("#tag", "b"), ("b", 'say "hi"'), ("%x", "#tag"), ("=1", "a\tb")]
     pipelines.split(pairs, holdout=0.5, directed=True, output="split")
-    found = [rows_of(pipelines.score(pairs, f"split/{side}.tsv", score="cn").select([0, 1])) for side in ("train", "test")]
+    found = [
+        rows_of(pipelines.score(pairs, f"split/{side}.tsv", score="cn").select([0, 1])) for side in ("train", "test")
+    ]
     assert sorted(found[0] + found[1]) == sorted(pairs)
 
 
@@ -209,5 +270,7 @@ def test_citeseer_to_the_digit(data):
 
 @pytest.mark.parametrize("name", CLASSIC_AUC)
 def test_the_classic_auc_table(data, name):
-    methods = pipelines.evaluate(data / "classic" / f"{name}.txt", holdout=0.1, repeats=20, score=list(CLASSIC_AUC[name]))["methods"]
+    methods = pipelines.evaluate(
+        data / "classic" / f"{name}.txt", holdout=0.1, repeats=20, score=list(CLASSIC_AUC[name])
+    )["methods"]
     assert {method: 100 * methods[method]["auc"] for method in methods} == pytest.approx(CLASSIC_AUC[name], abs=1.5)

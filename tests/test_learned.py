@@ -20,7 +20,9 @@ def follower_graph(nodes=500):
     """Circles of 25 in which half of all follows are returned, so that there is something to learn."""
     rng = np.random.default_rng(1)
     sources = rng.integers(nodes, size=nodes * 5)
-    targets = np.where(rng.random(len(sources)) < 0.8, sources // 25 * 25, 0) + (rng.random(len(sources)) ** 2 * 25).astype(int)
+    targets = np.where(rng.random(len(sources)) < 0.8, sources // 25 * 25, 0) + (
+        rng.random(len(sources)) ** 2 * 25
+    ).astype(int)
     pairs = list(zip(sources.tolist(), targets.tolist()))
     return [pairs[at // 2][:: 1 - 2 * (at % 2)] for at in range(2 * len(pairs)) if at % 4 != 3]
 
@@ -63,7 +65,9 @@ def test_pairs_score_as_in_lists(trained):
 
 def test_filters_apply_to_it(trained):
     targets = [str(at) for at in range(0, 500, 2)]
-    found = pipelines.predict(trained[0], model=trained[1], targets=targets, sources=["1", "30"], top_k=70, explain=True)
+    found = pipelines.predict(
+        trained[0], model=trained[1], targets=targets, sources=["1", "30"], top_k=70, explain=True
+    )
     assert set(found["target"].to_pylist()) <= set(targets)
     assert not {(str(u), str(v)) for u, v in follower_graph()}.intersection(rows_of(found.select([0, 1])))
     assert len(found) == 140
@@ -80,7 +84,9 @@ def test_training_never_sees_the_test_links(trained, monkeypatch):
 
 def test_times_and_reposts_become_features():
     pairs = follower_graph()
-    graph = write("timed.tsv", [("follower", "followee", "time"), *((*pair, at + at % 3 * 400) for at, pair in enumerate(pairs))])
+    graph = write(
+        "timed.tsv", [("follower", "followee", "time"), *((*pair, at + at % 3 * 400) for at, pair in enumerate(pairs))]
+    )
     pipelines.train(graph, "model.json", reposts=pairs[::3])
     assert {"target idle time", "rtp / best"} <= set(load_model("model.json")["features"])
     assert "trained with --reposts" in refusal("predict", graph, "--model", "model.json")
@@ -105,13 +111,20 @@ def test_a_model_that_does_not_fit_is_refused(trained):
     assert "trained with --directed" in refusal("predict", graph, "--model", model, "--undirected")
     assert "trained without --weighted" in refusal("predict", graph, "--model", model, "--weighted")
     assert "damaged" in refusal("predict", graph, "--model", write("cut.json", text[:-200]))
-    assert "damaged" in refusal("predict", graph, "--model", write("edited.json", text.replace("leaf_value=", "leaf_value=1")))
-    assert "format version 2" in refusal("predict", graph, "--model", write("new.json", json.dumps(json.loads(text) | {"version": 2})))
+    assert "damaged" in refusal(
+        "predict", graph, "--model", write("edited.json", text.replace("leaf_value=", "leaf_value=1"))
+    )
+    assert "format version 2" in refusal(
+        "predict", graph, "--model", write("new.json", json.dumps(json.loads(text) | {"version": 2}))
+    )
     assert "not a model" in refusal("predict", graph, "--model", write("model.pickle", b"\x80\x04N."))
 
 
 def test_a_model_of_format_1_still_gives_its_suggestions():
-    assert cli("predict", FOLLOWS, "--model", STORED / "model-1.json", "--top-k", 2).out == (STORED / "model-1.tsv").read_bytes()
+    assert (
+        cli("predict", FOLLOWS, "--model", STORED / "model-1.json", "--top-k", 2).out
+        == (STORED / "model-1.tsv").read_bytes()
+    )
 
 
 def test_without_lightgbm_the_error_says_how_to_install_it(monkeypatch):

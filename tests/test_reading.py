@@ -99,7 +99,9 @@ def test_byte_ranges_read_each_line_once(name):
         assert rows_in(range_chunks(path, dialect, 0, cut)) + rows_in(range_chunks(path, dialect, cut, 1000)) == CLEAN
 
 
-@pytest.mark.parametrize("head", ["who whom\n", "A title of some length\n", "A title of some length\nwho whom\n", "#who whom\n"])
+@pytest.mark.parametrize(
+    "head", ["who whom\n", "A title of some length\n", "A title of some length\nwho whom\n", "#who whom\n"]
+)
 def test_anything_above_numeric_ids_is_not_a_link(head):
     assert read(write("links.txt", head + lines("{} {}\n", NUMBERED))) == NUMBERED
 
@@ -118,7 +120,14 @@ def test_an_unknown_header_above_text_ids_is_pointed_out():
 
 def test_digits_in_the_first_lines_decide_nothing():
     many = lines("{} {}\n", [(at, at + 1) for at in range(40_000)])
-    outcome = cli("score", write("late.txt", many + "007 5\n12345678901234567890 5\n"), "--pairs", write("pairs.txt", "007 12345678901234567890\n7 12345678901234567890\n"), "--score", "cn")
+    outcome = cli(
+        "score",
+        write("late.txt", many + "007 5\n12345678901234567890 5\n"),
+        "--pairs",
+        write("pairs.txt", "007 12345678901234567890\n7 12345678901234567890\n"),
+        "--score",
+        "cn",
+    )
     assert [row[2] for row in outcome.rows] == ["1", "0"]
     assert "--no-header" in refusal("predict", write("first.txt", "ann bo\n" + many + "ann 5\n"))
 
@@ -164,7 +173,10 @@ def test_a_late_bad_line_has_its_number(arguments):
 
 def test_options_settle_the_rest():
     expected = sorted(CLEAN)
-    assert graph_of(write("a.txt", lines("x:{1}:{0}\n")), delimiter=":", columns="-,target,source", directed=True) == expected
+    assert (
+        graph_of(write("a.txt", lines("x:{1}:{0}\n")), delimiter=":", columns="-,target,source", directed=True)
+        == expected
+    )
     assert graph_of(write("b.txt", "zoë,bo\n".encode("utf-16")), encoding="utf-16", directed=True) == [("zoë", "bo")]
     assert graph_of(write("c.txt", "#a b\nb %c\n"), comment="none", directed=True) == [("#a", "b"), ("b", "%c")]
     assert graph_of(write("d.txt", "#a b\n%b c\n"), comment="#", directed=True) == [("%b", "c")]
@@ -175,7 +187,10 @@ def test_options_settle_the_rest():
     assert len(cli("predict", write("i.txt", lines("x {} {}\n")), "--columns", "-,source,target").rows) == 16
 
 
-@pytest.mark.parametrize(("extension", "compress"), [("gz", gzip.compress), ("bz2", bz2.compress), ("zst", lambda data: pa.compress(data, "zstd", asbytes=True))])
+@pytest.mark.parametrize(
+    ("extension", "compress"),
+    [("gz", gzip.compress), ("bz2", bz2.compress), ("zst", lambda data: pa.compress(data, "zstd", asbytes=True))],
+)
 def test_compressed_files(extension, compress):
     members = compress(lines("{} {}\n", CLEAN[:2]).encode()) + compress(lines("{} {}\n", CLEAN[2:]).encode())
     assert read(write(f"links.txt.{extension}", members)) == CLEAN
@@ -189,7 +204,12 @@ def test_folders_and_odd_paths(runner):
     folder = "граф [1] *#,"
     write(f"{folder}/part-0", "target,source\n" + lines("{1},{0}\n", CLEAN[:2]))
     write(f"{folder}/part-1.gz", gzip.compress(lines("{1},{0}\n", CLEAN[2:]).encode()))
-    for name, content in {"part-2": "", "_SUCCESS": "x y\n", ".part-0.crc": b"\0\1", "_temporary/part-9": "p q\n"}.items():
+    for name, content in {
+        "part-2": "",
+        "_SUCCESS": "x y\n",
+        ".part-0.crc": b"\0\1",
+        "_temporary/part-9": "p q\n",
+    }.items():
         write(f"{folder}/{name}", content)
     assert graph_of(folder, directed=True, runner=runner, work_dir="work [2] #ü") == sorted(CLEAN)
 
@@ -224,17 +244,25 @@ def test_what_a_format_says_about_direction(content, declared, when_directed):
     [
         "a b {'weight': 2}\nb c {'x': 9, 'weight': 4.0}\n",
         "source;target;Weight\na;b;2,0\nb;c;1,5\nc;b;2,5\n",
-        '*Vertices 3\n1 a\n2 b\n3 c\n*Edges\n1 2 2\n2 3 4\n',
+        "*Vertices 3\n1 a\n2 b\n3 c\n*Edges\n1 2 2\n2 3 4\n",
         "% sym positive\na b 2\nb c 4\n",
     ],
 )
 def test_weights(content):
-    assert cli("predict", write("links.txt", content), "--weighted", "--score", "cn").rows[0] == ["a", "c", "cn", "1", "3"]
+    assert cli("predict", write("links.txt", content), "--weighted", "--score", "cn").rows[0] == [
+        "a",
+        "c",
+        "cn",
+        "1",
+        "3",
+    ]
 
 
 @pytest.mark.parametrize("weight", ["0", "-1", "nan", "inf", "heavy", "", "1,234"])
 def test_bad_weights(weight):
-    assert "line 3" in refusal("predict", write("links.txt", f"source;target;weight\na;b;1\nb;c;{weight}\n"), "--weighted")
+    assert "line 3" in refusal(
+        "predict", write("links.txt", f"source;target;weight\na;b;1\nb;c;{weight}\n"), "--weighted"
+    )
 
 
 def test_a_column_without_a_name_is_not_guessed():
@@ -260,14 +288,22 @@ def test_spellings_of_a_time(text):
 
 
 def test_what_is_not_a_time():
-    assert np.isnan(parse_times(pa.array(["soon", "2023-02-29", "2024-13-01", "2024-01-01 25:00", "2024-01-01 10:00 XYZ", ""]), "dmy")).all()
+    assert np.isnan(
+        parse_times(
+            pa.array(["soon", "2023-02-29", "2024-13-01", "2024-01-01 25:00", "2024-01-01 10:00 XYZ", ""]), "dmy"
+        )
+    ).all()
 
 
 def test_day_and_month_are_never_guessed():
     content = "source,target,date\na,b,01/02/2024\nb,c,03/01/2024\n"
-    assert re.search("line 2.*--date-order", refusal("split", write("a.csv", content), "--before", "2024-01-15", "-o", "out"))
+    assert re.search(
+        "line 2.*--date-order", refusal("split", write("a.csv", content), "--before", "2024-01-15", "-o", "out")
+    )
     assert pipelines.split("a.csv", before="2024-01-15", date_order="mdy")[0]["source"].to_pylist() == ["a"]
-    assert pipelines.split(write("b.csv", content + "c,d,25/02/2024\n"), before="2024-01-15")[0]["source"].to_pylist() == ["b"]
+    assert pipelines.split(write("b.csv", content + "c,d,25/02/2024\n"), before="2024-01-15")[0][
+        "source"
+    ].to_pylist() == ["b"]
 
 
 def test_a_hive_folder_of_parquet():
@@ -308,13 +344,22 @@ def test_graph_objects_carry_direction_and_weight():
 
 
 def tweet(author, *references):
-    return {"id": "0", "author_id": author, "created_at": "2024-06-01T12:00:00.000Z", "referenced_tweets": list(references)}
+    return {
+        "id": "0",
+        "author_id": author,
+        "created_at": "2024-06-01T12:00:00.000Z",
+        "referenced_tweets": list(references),
+    }
 
 
 def test_tweets():
     users = [{"id": number, "username": f"u{number}"} for number in "123"]
     includes = {"tweets": [{"id": "90", "author_id": "2"}, {"id": "91", "author_id": "3"}], "users": users}
-    retweet, quote, lost = {"type": "retweeted", "id": "90"}, {"type": "quoted", "id": "91"}, {"type": "retweeted", "id": "99"}
+    retweet, quote, lost = (
+        {"type": "retweeted", "id": "90"},
+        {"type": "quoted", "id": "91"},
+        {"type": "retweeted", "id": "99"},
+    )
     old = {"user": {"id_str": "1", "screen_name": "u1"}, "created_at": "Sat Jun 01 12:00:00 +0000 2024"}
     forms = {
         "v1": [old, old | {"retweeted_status": {"user": {"id_str": "2", "screen_name": "u2"}}}, {"delete": {}}],
@@ -330,13 +375,46 @@ def test_tweets():
 
 
 awkward_ids = (
-    st.sampled_from(["007", "7", "1" * 25, "#tag", "%p", "=1+1", "'=x", "-5", "@me", 'a"b', '"q"', "a,b", "a;b", "a\tb", "a b", "NA", "null", "\\", "日本", "source"])
+    st.sampled_from(
+        [
+            "007",
+            "7",
+            "1" * 25,
+            "#tag",
+            "%p",
+            "=1+1",
+            "'=x",
+            "-5",
+            "@me",
+            'a"b',
+            '"q"',
+            "a,b",
+            "a;b",
+            "a\tb",
+            "a b",
+            "NA",
+            "null",
+            "\\",
+            "日本",
+            "source",
+        ]
+    )
     | st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12)
 ).filter(lambda text: text == text.strip())
-awkward_links = st.lists(st.tuples(awkward_ids, awkward_ids).filter(lambda pair: pair[0] != pair[1] and pair != ("source", "target")), min_size=1, max_size=8, unique=True)
+awkward_links = st.lists(
+    st.tuples(awkward_ids, awkward_ids).filter(lambda pair: pair[0] != pair[1] and pair != ("source", "target")),
+    min_size=1,
+    max_size=8,
+    unique=True,
+)
 
 
-@given(awkward_links, st.sampled_from(",;\t| "), st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]))
+@given(
+    awkward_links,
+    st.sampled_from(",;\t| "),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
 def test_awkward_ids_in_delimited_text(pairs, delimiter, ending, quoting):
     text = io.StringIO()
     quoting = csv.QUOTE_ALL if delimiter == " " or "\ufeff" in str(pairs).encode().decode("unicode_escape") else quoting
@@ -359,7 +437,14 @@ def test_awkward_ids_in_graph_formats(pairs):
     arcs = "".join(f"{ids.index(u) + 1} {ids.index(v) + 1}\n" for u, v in pairs)
     assert read(write("g.net", f"*Vertices {len(ids)}\n{vertices}*Arcs\n{arcs}"))[len(ids) :] == pairs
     assert read(write("g.adjlist", "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)), delimiter=" ") == pairs
-    assert read(write("out.konect", "% asym unweighted\n" + "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)), delimiter=" ", header=False) == pairs
+    assert (
+        read(
+            write("out.konect", "% asym unweighted\n" + "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)),
+            delimiter=" ",
+            header=False,
+        )
+        == pairs
+    )
 
 
 def test_csv_disarms_formulas_and_says_so():
@@ -379,7 +464,17 @@ FRAGMENTS = [
 @given(
     st.lists(st.sampled_from([fragment.encode() for fragment in FRAGMENTS] + [b"\xff"]), max_size=25).map(b"".join),
     st.sampled_from(["links", "reposts", "ids"]),
-    st.fixed_dictionaries({}, optional={"skip_bad_lines": st.just(True), "multiline": st.just(True), "header": st.booleans(), "wanted": st.just(["weight", "time"]), "format": st.sampled_from(["adjlist", "jsonl", "pajek", "mtx", "edges"]), "columns": st.just(["-", "target", "source"])}),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "skip_bad_lines": st.just(True),
+            "multiline": st.just(True),
+            "header": st.booleans(),
+            "wanted": st.just(["weight", "time"]),
+            "format": st.sampled_from(["adjlist", "jsonl", "pajek", "mtx", "edges"]),
+            "columns": st.just(["-", "target", "source"]),
+        },
+    ),
 )
 def test_any_bytes_give_rows_or_a_message(content, role, settings):
     """Chunks of any size agree, too: small ones take the CSV reader where a large one goes line by line."""

@@ -26,7 +26,15 @@ from pipelines.runners.base import Launch, Memory
 from pipelines.sizing import threads_that_fit
 from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, environment, links, random_links, refusal, spawn, write
 
-EVERYTHING = ["--score", "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv", "--combine", "ra=1,rtv=1", "--borda", "ppr=1,rtp=2", "--explain"]
+EVERYTHING = [
+    "--score",
+    "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv",
+    "--combine",
+    "ra=1,rtv=1",
+    "--borda",
+    "ppr=1,rtp=2",
+    "--explain",
+]
 
 
 def weighted_graph(name, shuffle=0):
@@ -40,7 +48,12 @@ def test_the_same_bytes_however_the_work_is_divided(weighted):
     options = [*EVERYTHING, *weighted, "--reposts", write("reposts.tsv", random_links(2, 300, 900))]
     expected = cli("predict", weighted_graph("a.tsv"), *options).out
     assert expected.count(b"\n") > 25_000
-    for change in (["--block-rows", 7, "--threads", 5], ["--threads", 1, "--no-merge-steps"], ["--tasks", 4], ["-r", "local", "--tasks", 2]):
+    for change in (
+        ["--block-rows", 7, "--threads", 5],
+        ["--threads", 1, "--no-merge-steps"],
+        ["--tasks", 4],
+        ["-r", "local", "--tasks", 2],
+    ):
         assert cli("predict", weighted_graph("b.tsv", shuffle=1), *options, *change).out == expected, change
 
 
@@ -64,7 +77,11 @@ def test_a_folder_of_parts():
 def test_the_plan():
     dense = write("dense.tsv", random_links(1, 400, 6000))
     plan = cli("predict", dense, "--plan").out.decode()
-    assert re.search("symmetrize.*row-normalize.*start matrix.*multiply 1 .*multiply 2 to 3, merged.*neighbour pairs and top K", plan, re.S)
+    assert re.search(
+        "symmetrize.*row-normalize.*start matrix.*multiply 1 .*multiply 2 to 3, merged.*neighbour pairs and top K",
+        plan,
+        re.S,
+    )
     assert cli("predict", dense, "--plan", "--no-merge-steps").out.count(b"PPR multiply") == 3
 
 
@@ -93,7 +110,13 @@ def test_keys_reach_the_reducer_they_are_meant_for(reducers):
 def test_a_call_leaves_the_caller_as_it_was(capfd, caplog):
     def state():
         loggers = [logging.getLogger(name) for name in ("", "mrjob")]
-        return os.getcwd(), dict(os.environ), sys.path[:], sys.stdout, [(each.level, each.handlers[:], each.propagate) for each in loggers]
+        return (
+            os.getcwd(),
+            dict(os.environ),
+            sys.path[:],
+            sys.stdout,
+            [(each.level, each.handlers[:], each.propagate) for each in loggers],
+        )
 
     before = state()
     pipelines.predict(FOLLOWS)
@@ -185,7 +208,15 @@ def test_a_full_disk(limit):
     cli("predict", path := write("links.tsv", random_links(1, 3000, 9000)))  # so that no kernel needs saving
     os.mkdir("temp")
     write("out.tsv", "earlier")
-    process = spawn("predict", path, "-q", "-o", "out.tsv", env={"TMPDIR": os.path.abspath("temp")}, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    process = spawn(
+        "predict",
+        path,
+        "-q",
+        "-o",
+        "out.tsv",
+        env={"TMPDIR": os.path.abspath("temp")},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
     [line] = process.communicate()[1].decode().splitlines()
     assert (process.returncode, "the disk is full" in line) == (1, True)
     assert sorted(map(str, Path().rglob("*"))) == ["links.tsv", "out.tsv", "temp"]
@@ -202,7 +233,16 @@ def test_a_closed_pipe_ends_quietly():
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_resume_after_the_driver_is_killed(slow_graph, runner):
     os.mkdir("temp")
-    arguments = ["predict", *slow_graph, "--sources", write("some.txt", [[at] for at in range(1500)]), "-r", runner, "--work-dir", "work"]
+    arguments = [
+        "predict",
+        *slow_graph,
+        "--sources",
+        write("some.txt", [[at] for at in range(1500)]),
+        "-r",
+        runner,
+        "--work-dir",
+        "work",
+    ]
     process = spawn(*arguments, env={"TMPDIR": os.path.abspath("temp")}, start_new_session=True)
     wait_for("work/*/ppr_multiply-*", process)
     os.killpg(process.pid, signal.SIGKILL)
@@ -255,7 +295,9 @@ def test_compiling_is_announced_once():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, pipelines.cli; pipelines.cli._parsers(); print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
+    code = (
+        "import sys, pipelines.cli; pipelines.cli._parsers(); print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment()).stdout == b"set()\n"
 
 
@@ -267,4 +309,6 @@ def test_the_examples_in_the_readme_and_the_docs(monkeypatch):
     assert REPOSTS.name in str(examples)
     for command, shown in examples:
         printed = cli(*shlex.split(command.partition(" | head")[0])).out.decode().splitlines()
-        assert [line.split() for line in shown.splitlines()] == [line.split() for line in printed[: len(shown.splitlines())]]
+        assert [line.split() for line in shown.splitlines()] == [
+            line.split() for line in printed[: len(shown.splitlines())]
+        ]

@@ -14,7 +14,10 @@ from tests.reference import Reference, by_id, round36
 
 GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "pa", "katz", "propflow"]
 SCORES = [*GRAPH_SCORES, "rtp", "rtv"]
-COMBINATIONS = {"combine": ["ra=0.3,rtp=0.7", "ppr=1,pa=0.1,cn=2"], "borda": ["ra=0.5,rtp=0.5", "pa=0.25,katz=0.5,rtv=1"]}
+COMBINATIONS = {
+    "combine": ["ra=0.3,rtp=0.7", "ppr=1,pa=0.1,cn=2"],
+    "borda": ["ra=0.5,rtp=0.5", "pa=0.25,katz=0.5,rtv=1"],
+}
 METHODS = SCORES + [f"{kind}:{text}" for kind, texts in COMBINATIONS.items() for text in texts]
 
 
@@ -29,7 +32,9 @@ def case(seed, weighted=False, links=None, **options):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("directed", "via"), [(False, "path"), *((True, via) for via in ("path", "followees", "followers", "any"))])
+@pytest.mark.parametrize(
+    ("directed", "via"), [(False, "path"), *((True, via) for via in ("path", "followees", "followers", "any"))]
+)
 def test_lists(directed, via, weighted):
     reference, arguments = case(len(via), weighted, directed=directed, via=via)
     found = pipelines.predict(**arguments, score=SCORES, **COMBINATIONS, top_k=7)
@@ -37,25 +42,42 @@ def test_lists(directed, via, weighted):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize("options", [{"iterations": 1}, {"iterations": 2, "alpha": 0.85}, {"iterations": 6, "beta": 0.1}, {"alpha": 1}, {"max_degree": 12}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"iterations": 1},
+        {"iterations": 2, "alpha": 0.85},
+        {"iterations": 6, "beta": 0.1},
+        {"alpha": 1},
+        {"max_degree": 12},
+    ],
+)
 def test_options(options, directed):
     reference, arguments = case(7, directed=directed, **options)
     assert_same_rows(rows_of(pipelines.predict(**arguments, score=SCORES, top_k=4)), reference.lists(SCORES, 4))
 
 
-@pytest.mark.parametrize(("directed", "via"), [(False, "path"), (True, "path"), (True, "followers"), (True, "followees")])
+@pytest.mark.parametrize(
+    ("directed", "via"), [(False, "path"), (True, "path"), (True, "followers"), (True, "followees")]
+)
 @pytest.mark.parametrize("top_k", [1, 10, 150])
 def test_skipping_hubs_changes_nothing(directed, via, top_k):
     reference, arguments = case(3, links=random_links(3, 900, 1500, hubs=9), directed=directed, via=via)
     for methods in (["ra"], ["cn", "aa", "ra", "ppr", "katz", "propflow"]):
-        assert_same_rows(rows_of(pipelines.predict(**arguments, score=methods, top_k=top_k)), reference.lists(methods, top_k))
+        assert_same_rows(
+            rows_of(pipelines.predict(**arguments, score=methods, top_k=top_k)), reference.lists(methods, top_k)
+        )
 
 
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("keep_existing", [False, True])
 def test_filters(directed, keep_existing):
     reference, arguments = case(11, directed=directed)
-    filters = {"sources": reference.ids[::2], "targets": [*reference.ids[5:45], "stranger"], "keep_existing": keep_existing}
+    filters = {
+        "sources": reference.ids[::2],
+        "targets": [*reference.ids[5:45], "stranger"],
+        "keep_existing": keep_existing,
+    }
     filters["exclude"] = [*random_links(11, count=900)[300:], ("stranger", "n1"), ("stranger", "other")]
     found = pipelines.predict(**arguments, **filters, score=SCORES, combine=COMBINATIONS["combine"], top_k=5)
     assert_same_rows(rows_of(found), reference.lists(METHODS[:-2], 5, **filters))
@@ -67,7 +89,11 @@ def test_top_n(directed, filtered):
     reference, arguments = case(5, directed=directed)
     filters = {"sources": reference.ids[10:], "targets": reference.ids[:50]} if filtered else {}
     found = pipelines.predict(**arguments, **filters, score=SCORES, **COMBINATIONS, top_n=40, block_rows=7)
-    expected = [(u, v, method, rank, score) for method in METHODS for rank, (u, v, score) in enumerate(reference.all_pairs(method, **filters)[:40], 1)]
+    expected = [
+        (u, v, method, rank, score)
+        for method in METHODS
+        for rank, (u, v, score) in enumerate(reference.all_pairs(method, **filters)[:40], 1)
+    ]
     assert_same_rows(rows_of(found), expected)
 
 
@@ -78,10 +104,16 @@ def test_threshold(directed, threshold):
     found = rows_of(pipelines.predict(**arguments, score=SCORES, **COMBINATIONS, threshold=threshold))
     for method in METHODS:
         expected = [pair for pair in reference.all_pairs(method) if pair[2] >= threshold * (1 - 1e-10)]
-        assert_same_rows([(u, v, score) for u, v, name, _, score in found if name == method], sorted(expected, key=lambda pair: by_id(pair[0])))
+        assert_same_rows(
+            [(u, v, score) for u, v, name, _, score in found if name == method],
+            sorted(expected, key=lambda pair: by_id(pair[0])),
+        )
 
 
-@pytest.mark.parametrize(("directed", "weighted", "via"), [(False, False, "path"), (True, True, "path"), (True, False, "followees"), (True, False, "any")])
+@pytest.mark.parametrize(
+    ("directed", "weighted", "via"),
+    [(False, False, "path"), (True, True, "path"), (True, False, "followees"), (True, False, "any")],
+)
 def test_given_pairs(directed, weighted, via):
     reference, arguments = case(8, weighted, directed=directed, via=via)
     pairs = [pair for pair in random_links(9, count=700) if pair[0] != pair[1]]
@@ -101,11 +133,15 @@ def test_lists_and_pairs_agree_to_the_last_digit():
     assert [scores[method][at] for at, method in enumerate(lists["method"].to_pylist())] == lists["score"].to_pylist()
 
 
-@pytest.mark.parametrize(("directed", "via"), [(False, "path"), *((True, via) for via in ("path", "followees", "followers", "any"))])
+@pytest.mark.parametrize(
+    ("directed", "via"), [(False, "path"), *((True, via) for via in ("path", "followees", "followers", "any"))]
+)
 def test_least_plausible_links_are_scored_as_if_absent(directed, via):
     links, methods = random_links(4, 15, 70), ["cn", "aa", "ra", "jaccard", "pa"]
     found = rows_of(pipelines.score(links, least_plausible=1000, score=methods, directed=directed, via=via))
-    assert len(found) == len(methods) * len({pair if directed else frozenset(pair) for pair in links if pair[0] != pair[1]})
+    assert len(found) == len(methods) * len(
+        {pair if directed else frozenset(pair) for pair in links if pair[0] != pair[1]}
+    )
     for u, v, method, _, score in found:
         rest = [pair for pair in links if pair != (u, v) and (directed or pair != (v, u))]
         without = Reference([*rest, (u, u), (v, v)], directed, via=via)
@@ -116,10 +152,10 @@ def test_least_plausible_links_are_scored_as_if_absent(directed, via):
 
 
 def test_fill_pads_with_the_most_followed():
-    links = [("a", "star"), ("b", "star"), ("c", "star"), ("a", "b"), ("c", "b"), ("d", "a")]
+    links = [("a", "star"), ("b", "star"), ("c", "star"), ("a", "b"), ("c", "b"), ("d", "a"), ("c", "e")]
     found = pipelines.predict(links, directed=True, score="cn", top_k=3, fill=True, sources=["d", "newcomer"])
     assert rows_of(found.drop_columns("method")) == [
-        ("d", "b", 1, 1, ""), ("d", "star", 2, 1, ""), ("d", "c", 3, 0, "popular"),
+        ("d", "b", 1, 1, ""), ("d", "star", 2, 1, ""), ("d", "e", 3, 0, "popular"),
         ("newcomer", "star", 1, 0, "popular"), ("newcomer", "b", 2, 0, "popular"), ("newcomer", "a", 3, 0, "popular"),
     ]  # fmt: skip
 
@@ -135,8 +171,22 @@ def test_reasons_name_the_neighbours_that_add_most():
 
 
 def test_the_window_of_reposts():
-    log = write("log.csv", "reposter,author,time\nu,a,2024-01-01\nu,a,2024-02-01\nu,b,2024-02-15\nu,b,2024-03-01\nu,u,2024-02-02\n")
-    outcome = cli("predict", write("g.tsv", "u\tk\n"), "--reposts", log, "--score", "rtp", "--since", "2024-02-01", "--until", "2024-03-01")
+    log = write(
+        "log.csv",
+        "reposter,author,time\nu,a,2024-01-01\nu,a,2024-02-01\nu,b,2024-02-15\nu,b,2024-03-01\nu,u,2024-02-02\n",
+    )
+    outcome = cli(
+        "predict",
+        write("g.tsv", "u\tk\n"),
+        "--reposts",
+        log,
+        "--score",
+        "rtp",
+        "--since",
+        "2024-02-01",
+        "--until",
+        "2024-03-01",
+    )
     assert outcome.rows == [["u", "a", "rtp", "1", "1"], ["u", "b", "rtp", "2", "1"]]
     assert "1 self-repost, 2 outside the window" in outcome.err
 
@@ -145,31 +195,50 @@ def test_borda_beyond_the_exact_pairs_is_close_and_says_so(monkeypatch):
     monkeypatch.setattr(distribution, "EXACT_PAIRS", 200)
     links = random_links(1, 150, 900)
     reference, method = Reference(links), "borda:ppr=1,aa=1"
-    outcomes = [cli("predict", write("g.tsv", links), "--borda", "ppr=1,aa=1", "--top-k", 200, "--block-rows", rows) for rows in (3, 1000)]
+    outcomes = [
+        cli("predict", write("g.tsv", links), "--borda", "ppr=1,aa=1", "--top-k", 200, "--block-rows", rows)
+        for rows in (3, 1000)
+    ]
     assert outcomes[0].out == outcomes[1].out
     assert "come from a histogram" in outcomes[0].err
     scores = reference.scores(method)
-    errors = [abs(float(score) - scores[reference.index[u], reference.index[v]]) for u, v, _, _, score in outcomes[0].rows]
+    errors = [
+        abs(float(score) - scores[reference.index[u], reference.index[v]]) for u, v, _, _, score in outcomes[0].rows
+    ]
     assert 0 < max(errors) < 20
     assert errors[np.argmax([float(row[4]) for row in outcomes[0].rows])] == 0
 
 
 @given(
-    st.lists(st.tuples(*[st.sampled_from(["a", "b", "c", "10", "9", "007", "é", "a#b", "node with a long name"])] * 2), min_size=1, max_size=30),
+    st.lists(
+        st.tuples(*[st.sampled_from(["a", "b", "c", "10", "9", "007", "é", "a#b", "node with a long name"])] * 2),
+        min_size=1,
+        max_size=30,
+    ),
     st.booleans(),
     st.integers(1, 4),
     st.integers(1, 5),
 )
 def test_any_small_graph(links, directed, iterations, top_k):
-    found = pipelines.predict(links, directed=directed, iterations=iterations, top_k=top_k, score=GRAPH_SCORES, combine="cn=1,pa=1")
-    assert_same_rows(rows_of(found), Reference(links, directed, iterations=iterations).lists([*GRAPH_SCORES, "combine:cn=1,pa=1"], top_k))
+    found = pipelines.predict(
+        links, directed=directed, iterations=iterations, top_k=top_k, score=GRAPH_SCORES, combine="cn=1,pa=1"
+    )
+    assert_same_rows(
+        rows_of(found),
+        Reference(links, directed, iterations=iterations).lists([*GRAPH_SCORES, "combine:cn=1,pa=1"], top_k),
+    )
 
 
 def test_against_networkx():
     graph = nx.powerlaw_cluster_graph(80, 3, 0.4, seed=1)
     pairs = list(nx.non_edges(graph))
     found = pipelines.score(graph, pairs, score="cn,aa,ra,jaccard,pa,ppr", iterations=40)
-    for name, index in {"aa": nx.adamic_adar_index, "ra": nx.resource_allocation_index, "jaccard": nx.jaccard_coefficient, "pa": nx.preferential_attachment}.items():
+    for name, index in {
+        "aa": nx.adamic_adar_index,
+        "ra": nx.resource_allocation_index,
+        "jaccard": nx.jaccard_coefficient,
+        "pa": nx.preferential_attachment,
+    }.items():
         assert found[name].to_pylist() == pytest.approx([score for _, _, score in index(graph, pairs)])
     assert found["cn"].to_pylist() == [len(nx.common_neighbors(graph, *pair)) for pair in pairs]
     ranks = {u: nx.pagerank(graph, 0.5, {u: 1}, tol=1e-14) for u in graph}
@@ -179,9 +248,13 @@ def test_against_networkx():
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_real_reposts(data, weighted):
     follows, reposts = (data / "reposts" / f"olympics-{name}.tsv" for name in ("follows", "retweets"))
-    rows = [[(u, v, float(w)) for u, v, w in map(str.split, path.read_text().splitlines())] for path in (follows, reposts)]
+    rows = [
+        [(u, v, float(w)) for u, v, w in map(str.split, path.read_text().splitlines())] for path in (follows, reposts)
+    ]
     columns = {"columns": "source,target,weight", "repost_columns": "source,target,weight"}
-    found = pipelines.predict(follows, reposts=reposts, directed=True, weighted=weighted, score=SCORES, **COMBINATIONS, **columns)
+    found = pipelines.predict(
+        follows, reposts=reposts, directed=True, weighted=weighted, score=SCORES, **COMBINATIONS, **columns
+    )
     assert_same_rows(rows_of(found), Reference(rows[0], True, weighted, rows[1]).lists(METHODS))
 
 
@@ -206,7 +279,11 @@ def test_real_graphs_against_scipy(data, name, directed):
     x = start = sp.eye_array(len(ids), format="csr")[sources]
     for _ in range(3):
         x = 0.5 * start + 0.5 * x @ sp.diags_array(1 / np.maximum(degree, 1)) @ both
-    shares = {"cn": np.ones(len(ids)), "aa": 1 / np.log(np.maximum(degree, 2)), "ra": 1 / np.maximum(out.sum(axis=1), 1)}
+    shares = {
+        "cn": np.ones(len(ids)),
+        "aa": 1 / np.log(np.maximum(degree, 2)),
+        "ra": 1 / np.maximum(out.sum(axis=1), 1),
+    }
     scores = {"ppr": x} | {method: out[sources] @ sp.diags_array(share) @ out for method, share in shares.items()}
     expected = []
     for row, u in enumerate(sources):

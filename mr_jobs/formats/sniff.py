@@ -14,12 +14,14 @@ from mr_jobs.formats.json_lines import sniff_json
 from mr_jobs.formats.rows import Chunk
 from mr_jobs.formats.streams import decoded, is_utf8, split_compression, whole_lines
 from mr_jobs.formats.times import settle_date_order
+from mr_jobs.scoring.methods import SCORES
 
 _HEAD_BYTES = 1 << 17
 _HEAD_ROWS = 1000
 _MAX_HEAD_BYTES = 32 << 20
 _MAX_TITLE_LINES = 20
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)
+_OWN_RESULTS = re.compile(rf'source[\t,]target[\t,]"?(method|combine|borda|{"|".join(SCORES)})\b')
 _EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "adjlist": "adjlist", "adj": "adjlist"}
 _EXTENSIONS |= {"jsonl": "jsonl", "ndjson": "jsonl"}
 
@@ -50,6 +52,8 @@ def sniff(file: IO[bytes], dialect: Dialect) -> Dialect:
         )
     multiline, dialect.multiline = dialect.multiline, False
     lines = _lines(head, dialect)
+    if dialect.comment is None and lines and _OWN_RESULTS.match(lines[0].text):
+        dialect.comment = ""  # what we wrote has no comments
     marks = tuple(COMMENT_MARKS if dialect.comment is None else dialect.comment)
     content = [line for line in lines if not line.text.lstrip().startswith(marks)]
     dialect.multiline = multiline
@@ -191,7 +195,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
     settle_columns(dialect, names, ["weight", "time"] if konect else [])
     if konect:
         dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"
-    _recognize_own_output(names, dialect)
+    dialect.escaped = dialect.delimiter == "," and names[:2] == ["source", "target"]
     if "time" in dialect.positions and not dialect.date_order:
         at = dialect.positions["time"]
         dates = [row[at] for row in _split(lines, dialect, dialect.delimiter) if len(row) > at]
@@ -220,7 +224,11 @@ def _find_header(content: list[_Line], dialect: Dialect) -> tuple[int, list[str]
             # user1 and user2 are ids where user3 is one.
             patterned = any(re.sub(r"\d", "0", fields[p]) == re.sub(r"\d", "0", o) for p in positions for o in others)
             links_above = sum(len(row) == len(fields) and all(row) for row in rows[:at]) > (ends > 1)
-            if dialect.header or not (reused or patterned or links_above):
+            if (
+                dialect.header
+                or (at, fields[:2]) == (0, ["source", "target"])
+                or not (reused or patterned or links_above)
+            ):
                 return at + 1, fields
     width = Counter(map(len, rows)).most_common(1)[0][0]
     ids = [dialect.columns.index(name) for name in dialect.id_columns] if dialect.columns else range(ends)
@@ -273,14 +281,3 @@ def _refuse_adjacency_list(body: list[_Line], whole_file: bool, dialect: Dialect
             f"pass --input-format adjlist or {dialect.columns_option} source,target",
             wide[0].index + 1,
         )
-
-
-def _recognize_own_output(names: list[str], dialect: Dialect) -> None:
-    """What we wrote has no comments, and its CSV form disarms formulas."""
-    if names[:2] == ["source", "target"]:
-        dialect.escaped = dialect.delimiter == ","
-        third = "".join(names[2:3])
-        if dialect.comment is None and re.match(
-            r"method$|(combine|borda):|(ppr|cn|aa|ra|jaccard|pa|katz|propflow|rt[pv]|learned)$", third
-        ):
-            dialect.comment = ""

@@ -21,7 +21,9 @@ _CLUSTERING_SAMPLE = 12
 
 
 @kernel
-def three_hop_features(sources: Array, asked: Matrix, paths: Paths, last: Matrix, sums: Sums, through: Array, result: Array) -> None:
+def three_hop_features(
+    sources: Array, asked: Matrix, paths: Paths, last: Matrix, sums: Sums, through: Array, result: Array
+) -> None:
     """result[column, pair]. The paths' four shares are those of DIRECT, and last lists each candidate's w."""
     for row in range(len(sources)):
         u, clock = sources[row], start_clock(sums)
@@ -57,7 +59,15 @@ def three_hop_features(sources: Array, asked: Matrix, paths: Paths, last: Matrix
             a = b = c_ = d = e = f = g = nearest = np.float32(0)
             for at in range(0, len(neighbours), step):
                 cell = through[np.uint64(max(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
-                a, b, c_, d, e, f, g = a + cell[0], b + cell[1], c_ + cell[2], d + cell[3], e + cell[4], f + cell[5], g + cell[6]
+                a, b, c_, d, e, f, g = (
+                    a + cell[0],
+                    b + cell[1],
+                    c_ + cell[2],
+                    d + cell[3],
+                    e + cell[4],
+                    f + cell[5],
+                    g + cell[6],
+                )
                 nearest = max(nearest, cell[2])
             for column, total in enumerate((a, b, c_, d, e, f, g)):
                 result[4 + column, pair] = total * step

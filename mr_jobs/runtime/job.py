@@ -59,6 +59,9 @@ class BlockJob(MRJob):
 
     def load_args(self, args: list[str]) -> None:
         super().load_args(args)
+        if self.options.runner in (None, "inline", "local"):  # tasks use these paths too, from another folder
+            self.options.args = [path if path == "-" else os.path.abspath(path) for path in self.options.args]
+            self.options.output_dir = self.options.output_dir and os.path.abspath(self.options.output_dir)
         stored: dict[str, Any] = {"settings": {}, "site": {}}
         if self.options.settings:
             with open(self.options.settings) as file:

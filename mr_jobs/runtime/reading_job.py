@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -66,8 +65,7 @@ class ReadingJob(BlockJob):
         if inputs := self.settings.inputs:
             file = [_below_host(known["path"]) for known in inputs].index(_below_host(uri))
             return file, start, split_chunks(self.stdin, Dialect(**inputs[file]["dialect"]), start)
-        # mrjob's own runners give the path as it was typed, and run the task in another folder.
-        path = os.path.join(os.environ.get("PWD", ""), uri[7:]) if uri.startswith("file://") else uri
+        path = uri.removeprefix("file://")
         try:
             with self.storage.open(path) as stream:
                 return 0, start, split_chunks(self.stdin, sniff(stream, Dialect(path)), start)

@@ -32,7 +32,9 @@ def logarithm(values: Array, function: Callable[[Array], Array] = np.log) -> Arr
 
 def _adamic_adar(graph: Graph, onward: str) -> Array:
     # d(z) is 1 only on a path from a node back to itself.
-    return inverse(logarithm(graph.strength(), np.log1p) if graph.weighted else logarithm(np.maximum(graph.degree(), 2)))
+    return inverse(
+        logarithm(graph.strength(), np.log1p) if graph.weighted else logarithm(np.maximum(graph.degree(), 2))
+    )
 
 
 # A new score of this kind needs a line here and its name in methods.NEIGHBOUR_SCORES.

@@ -32,13 +32,17 @@ class Features:
         self.scorer = scorer.once("for features", lambda: Scorer(scorer.graph, Scoring()))
         self.graph, self.inputs = scorer.graph, inputs
 
-    def candidates(self, sources: Array, selection: Selection, asked: Matrix | None = None, at_least: int = 0) -> tuple[Matrix, dict[str, Array]]:
+    def candidates(
+        self, sources: Array, selection: Selection, asked: Matrix | None = None, at_least: int = 0
+    ) -> tuple[Matrix, dict[str, Array]]:
         """The pairs to rank, and their features. With asked pairs, a value is 1 + the index of an asked one, else 0."""
         selection = selection._replace(floor=0.0, ranked=True)
         lists = {}
         for name, count in CANDIDATES.items():
             if self.inputs.reposts or name not in REPOST_SCORES:
-                lists |= self.scorer.lists([name], sources, selection._replace(k=max(count, at_least * (name == "ppr"))))
+                lists |= self.scorer.lists(
+                    [name], sources, selection._replace(k=max(count, at_least * (name == "ppr")))
+                )
         indptr, targets, values = self.scorer.join([*lists.values(), *filter(None, [asked])])
         pairs = Matrix(indptr, targets, values[-1] if asked else NO_VALUES)
         row, listed = row_numbers(indptr), values[: len(lists)].any(axis=0)
@@ -64,7 +68,11 @@ class Features:
             found["l3 both ends"] = found["l3"] / np.sqrt(degree * own)
             found["walk3 back"] = found["walk3"] / degree
             found["cosine2 of target"] = found["cosine2"] / degree
-            for name in found.keys() - ({"root", "aa"} if via == "any" else {"root", "aa", "tie share", "tie overlap", "triangles", "source clustering"}):
+            for name in found.keys() - (
+                {"root", "aa"}
+                if via == "any"
+                else {"root", "aa", "tie share", "tie overlap", "triangles", "source clustering"}
+            ):
                 yield (name if via == "any" else f"{name} via {via}"), found[name]
         if graph.directed:
             for via in ("path", "followers"):
@@ -84,12 +92,22 @@ class Features:
 
         def unweighted_paths() -> Paths:
             onward = graph.degree(VIA[via][1])
-            share = np.column_stack([np.ones(graph.size), inverse(onward), inverse(logarithm(onward + 1)), inverse(np.sqrt(onward))])
+            share = np.column_stack(
+                [np.ones(graph.size), inverse(onward), inverse(logarithm(onward + 1)), inverse(np.sqrt(onward))]
+            )
             return self.scorer.paths(("cn",), via=via)._replace(share=share, mix=np.zeros((0, 3)))
 
         result = np.empty((len(kernels.COLUMNS), len(pairs.indices)))
         last = graph.matrix("neighbours" if via == "any" else "in")
-        kernels.three_hop_features(sources, pairs, self.scorer.once(("features", via), unweighted_paths), last, space.sums, space.through, result)
+        kernels.three_hop_features(
+            sources,
+            pairs,
+            self.scorer.once(("features", via), unweighted_paths),
+            last,
+            space.sums,
+            space.through,
+            result,
+        )
         return dict(zip(kernels.COLUMNS, result))
 
     def _context(self, u: Array, v: Array) -> Iterator[tuple[str, Array]]:
@@ -121,7 +139,9 @@ class Features:
         mix = np.array([[1.0, 0, -now], [0, 1, -now], [0, 0, 1]])
         share = self.scorer.once("ones", lambda: np.ones((self.graph.size, 4)))
         sums = np.zeros((3, len(u)))
-        two_hop_pairs(u, v, paths._replace(first=links, second=links, arriving=links, share=share, mix=mix, overlap=-1), sums)
+        two_hop_pairs(
+            u, v, paths._replace(first=links, second=links, arriving=links, share=share, mix=mix, overlap=-1), sums
+        )
         yield "age of source's paths", -sums[0] * inverse(sums[2])
         yield "age of target's paths", -sums[1] * inverse(sums[2])
 

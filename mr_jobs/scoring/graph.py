@@ -87,7 +87,10 @@ class Graph:
             u, v = pairs_of(self.rows("test", nodes), nodes)
             known_ends += np.bincount(self.known[u].astype(np.int8) + self.known[v], minlength=3)
         known_ends //= 1 if self.directed else 2
-        return {"test links of unseen nodes": int(known_ends[:2].sum()), "test links of known nodes": int(known_ends[1:].sum())}
+        return {
+            "test links of unseen nodes": int(known_ends[:2].sum()),
+            "test links of known nodes": int(known_ends[1:].sum()),
+        }
 
     def facts(self) -> dict[str, Any]:
         """What the driver needs to plan, without the graph itself."""

@@ -22,7 +22,9 @@ def list_metrics(indptr: Array, hit: Array, wanted: Array, k: int) -> Array:
     hit = hit & (rank <= k)
     running = offsets(hit)
     precision_so_far = (running[1:] - running[indptr[row]]) / rank
-    hits, precisions, gain = (np.bincount(row, hit * each, len(wanted)) for each in (1.0, precision_so_far, 1 / np.log2(rank + 1)))
+    hits, precisions, gain = (
+        np.bincount(row, hit * each, len(wanted)) for each in (1.0, precision_so_far, 1 / np.log2(rank + 1))
+    )
     possible = np.minimum(wanted, k).astype(np.int64)
     ideal = np.cumsum(1 / np.log2(np.arange(possible.max(initial=0)) + 2))[possible - 1]
     return np.array([precisions / possible, hits / k, hits / wanted, gain / ideal, np.diff(indptr) > 0])
@@ -65,4 +67,8 @@ def chance_by_count(levels: Array, true: Array, pairs: Array) -> dict[str, list[
     group = np.searchsorted(_COUNT_CLASSES, levels, side="right") - 1
     links, total = np.bincount(group, true), np.bincount(group, pairs)
     seen = np.flatnonzero(total)
-    return {"count": [_COUNT_CLASSES[at] for at in seen], "pairs": total[seen].astype(np.int64).tolist(), "chance": (links[seen] / total[seen]).tolist()}
+    return {
+        "count": [_COUNT_CLASSES[at] for at in seen],
+        "pairs": total[seen].astype(np.int64).tolist(),
+        "chance": (links[seen] / total[seen]).tolist(),
+    }

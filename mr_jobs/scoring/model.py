@@ -31,7 +31,9 @@ def load_model(path: str) -> Model:
     if not isinstance(model, dict) or model.get("format") != FORMAT:
         raise InputError(f"{path}: this is not a model; give a file that `mrlink train` wrote")
     if model.get("version") != VERSION:
-        raise InputError(f"{path}: it has format version {model.get('version')}, and this mrlink reads {VERSION}; upgrade mrlink")
+        raise InputError(
+            f"{path}: it has format version {model.get('version')}, and this mrlink reads {VERSION}; upgrade mrlink"
+        )
     if model.pop("sha256", None) != _checksum(model):
         raise InputError(f"{path}: the model file is damaged or was edited; copy it again, or train a new one")
     return model
@@ -41,5 +43,7 @@ def import_lightgbm() -> Any:
     try:
         import lightgbm
     except (ImportError, OSError) as error:
-        raise InputError(f'learned needs LightGBM ({error}); in a copy of mrlink\'s source, run: pip install ".[learn]"') from None
+        raise InputError(
+            f'learned needs LightGBM ({error}); in a copy of mrlink\'s source, run: pip install ".[learn]"'
+        ) from None
     return lightgbm

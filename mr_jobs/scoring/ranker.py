@@ -45,7 +45,11 @@ class Ranker:
         starts, scores = np.append(run_starts(keys >> 32), len(keys)), np.empty(len(keys))
         for part in batches(np.diff(starts) + 100, 100 * _SOURCES_AT_ONCE):
             first, last = starts[part.start], starts[part.stop]
-            numbered = Matrix(starts[part.start : part.stop + 1] - first, keys[first:last].astype(np.uint32), np.arange(first, last) + 1.0)
+            numbered = Matrix(
+                starts[part.start : part.stop + 1] - first,
+                keys[first:last].astype(np.uint32),
+                np.arange(first, last) + 1.0,
+            )
             pairs, columns = features.candidates(sources[part], scorer.candidates, numbered)
             rows = np.flatnonzero(pairs.values)
             scores[pairs.values[rows].astype(np.int64) - 1] = self._scores(columns, rows)

@@ -31,7 +31,10 @@ def run(chain: Chain, edges: Any) -> dict[str, Any]:
     if options.report:
         check_writable(options.report, dataset.paths)
     trials = [Trial(chain, dataset, learning, repeat) for repeat in range(options.repeats)]
-    result = results.combine(options, dataset, [trial.metrics for trial in trials], [trial.over_pairs for trial in trials]) | trials[0].analyses
+    result = (
+        results.combine(options, dataset, [trial.metrics for trial in trials], [trial.over_pairs for trial in trials])
+        | trials[0].analyses
+    )
     if options.report:
         from pipelines.report.page import as_page
 
@@ -64,7 +67,9 @@ class Trial:
             self._analyse(sample, first=not repeat)
         if options.negatives is not None:
             every = Pass(chain, graph, options.scoring(), **self.side)
-            job = every.job(RankNegatives, "rank among negatives", negatives=dataset.numbered.summary.get("negatives lines", 0))
+            job = every.job(
+                RankNegatives, "rank among negatives", negatives=dataset.numbered.summary.get("negatives lines", 0)
+            )
             self.over_pairs = job.summary["methods"]
         if learning.model:
             self.analyses["learned"] = public(learning.model)
@@ -75,7 +80,9 @@ class Trial:
         lists = Pass(self.chain, self.graph, self.options.scoring(methods), choice, **side)
         if announce:
             lists.announce()
-        return lists.job(ListMetrics, "neighbour pairs and metrics", lists.multiplied(), truth=self.truth).block("metrics")
+        return lists.job(ListMetrics, "neighbour pairs and metrics", lists.multiplied(), truth=self.truth).block(
+            "metrics"
+        )
 
     def _analyse(self, sample: dict[str, Any], first: bool) -> None:
         """Curves need whole rows, which cost many times what lists do, so on a large graph they take a sample."""
@@ -86,11 +93,17 @@ class Trial:
         budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, settings).expected_work)
         affordable = max(int(nodes * budget / Pass(chain, graph, settings, whole).expected_work), _LEAST_SAMPLE)
         sample = sample | {"sample": min(affordable, options.sample or nodes, nodes)}
-        found = Pass(chain, graph, settings, sample | whole, **self.side).job(PairCurves, "curves over all pairs", auc_only=not first).summary
+        found = (
+            Pass(chain, graph, settings, sample | whole, **self.side)
+            .job(PairCurves, "curves over all pairs", auc_only=not first)
+            .summary
+        )
         self.over_pairs = {name: {"auc": found["methods"][name]["auc"]} for name in options.methods}
         if first:
             self.analyses |= results.over_all_pairs(options, found, sample["sample"], nodes)
-            self.analyses["sweep"] = self._sweep(sample | {"sample": max(sample["sample"] // 2, _LEAST_SAMPLE)} if sample["sample"] < nodes else sample)
+            self.analyses["sweep"] = self._sweep(
+                sample | {"sample": max(sample["sample"] // 2, _LEAST_SAMPLE)} if sample["sample"] < nodes else sample
+            )
 
     def _sweep(self, sample: dict[str, Any]) -> dict[str, Any] | None:
         """MAP as the weight moves between two scores: those the user combined, else the best of two kinds."""
@@ -98,26 +111,51 @@ class Trial:
         ranked = [name for name in results.ranked(methods, self.metrics) if ":" not in name and name != "learned"]
         reposts = [name for name in ranked if name in REPOST_SCORES]
         others = [name for name in ranked if name not in REPOST_SCORES]
-        chosen = next((list(parse_combination(name).weights) for name in methods if ":" in name), others[:1] + reposts[:1] + ranked)
+        chosen = next(
+            (list(parse_combination(name).weights) for name in methods if ":" in name),
+            others[:1] + reposts[:1] + ranked,
+        )
         if len(parts := list(dict.fromkeys(chosen))[:2]) < 2:
             return None
-        swept = [f"{kind}:{parts[0]}={1 - weight:g},{parts[1]}={weight:g}" for kind in ("combine", "borda") for weight in _SWEEP]
+        swept = [
+            f"{kind}:{parts[0]}={1 - weight:g},{parts[1]}={weight:g}"
+            for kind in ("combine", "borda")
+            for weight in _SWEEP
+        ]
         choice = sample | {"having": "test"}
-        statistics = statistics_for(self.chain, self.graph, swept, choice if sample["sample"] < self.graph.counts["nodes"] else sample)
+        statistics = statistics_for(
+            self.chain, self.graph, swept, choice if sample["sample"] < self.graph.counts["nodes"] else sample
+        )
         metrics = self._judge_lists(swept, choice, statistics=statistics)
         scores = results.means(metrics)[:, 0].reshape(2, -1).tolist()
-        return {"scores": parts, "weight": list(_SWEEP), "combine": scores[0], "borda": scores[1], "sources": int(metrics["bucket/sources"].sum())}
+        return {
+            "scores": parts,
+            "weight": list(_SWEEP),
+            "combine": scores[0],
+            "borda": scores[1],
+            "sources": int(metrics["bucket/sources"].sum()),
+        }
 
 
 def _check_test_set(chain: Chain, dataset: Dataset, graph: Prepared) -> None:
     options, counts = chain.options, graph.counts
     name = next((file.dialect.name for file in dataset.files if file.dialect.role == "test"), None)
-    remedy = f"{name}: give a file with new links" if name else "raise --holdout" if options.holdout else "choose an earlier --before"
+    remedy = (
+        f"{name}: give a file with new links"
+        if name
+        else "raise --holdout"
+        if options.holdout
+        else "choose an earlier --before"
+    )
     if not counts["links"] or not graph.facts["entries"]:
         raise InputError("no link is left for training; hide fewer links, or raise --max-degree")
     if options.keep_existing:
         return
     if not counts.get("test links"):
-        raise InputError(f"the test set is empty{', apart from links already in training' * bool(counts['test in training'])}; {remedy}")
+        raise InputError(
+            f"the test set is empty{', apart from links already in training' * bool(counts['test in training'])}; {remedy}"
+        )
     if not counts["test links of known nodes"]:
-        raise InputError(f"the test links share no node with the training graph; {f'{name}: use the same ids in both' if name else 'hide fewer links'}")
+        raise InputError(
+            f"the test links share no node with the training graph; {f'{name}: use the same ids in both' if name else 'hide fewer links'}"
+        )

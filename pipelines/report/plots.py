@@ -8,9 +8,26 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 # The Okabe-Ito colours, which survive colour blindness, and three dark ones. Dashes tell neighbours apart.
-_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F", "#5D3A9B", "#994F00"]
+_COLOURS = [
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#000000",
+    "#7F7F7F",
+    "#5D3A9B",
+    "#994F00",
+]
 _DASHES = ["-", "--", "-.", ":"]
-_STYLE = {"svg.hashsalt": "mrlink", "font.size": 11, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE = {
+    "svg.hashsalt": "mrlink",
+    "font.size": 11,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _SHOWN_FEATURES = 15
 
 
@@ -37,7 +54,9 @@ def _axes(x: str, y: str, log: str = "") -> Any:
     axes.set_axisbelow(True)
     for name in log:
         axes.set(**{f"{name}scale": "log"})
-        getattr(axes, f"{name}axis").set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
+        getattr(axes, f"{name}axis").set_major_formatter(
+            lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"
+        )
         getattr(axes, f"{name}axis").set_minor_formatter("")
     return axes
 
@@ -66,13 +85,24 @@ def _draw(result: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
     methods, key = list(result["methods"]), f"map@{result['task']['top_k']}"
     metric = key.upper()
     order = sorted(methods, key=lambda name: -result["methods"][name][key])
-    axes = _bars(_axes(metric, "method"), {name: result["methods"][name][key] for name in order}, [_COLOURS[methods.index(name) % 10] for name in order])
+    axes = _bars(
+        _axes(metric, "method"),
+        {name: result["methods"][name][key] for name in order},
+        [_COLOURS[methods.index(name) % 10] for name in order],
+    )
     axes.hlines(order, *zip(*(result["intervals"][name][key] for name in order)), color="#444444", linewidth=2)
     yield "Which method wins", "Lines are 95% bootstrap intervals over sources.", axes
 
-    for name, title, label in (("by_degree", "By degree", "neighbours of the source"), ("by_activity", "Less and more active reposters", "reposts by the source")):
+    for name, title, label in (
+        ("by_degree", "By degree", "neighbours of the source"),
+        ("by_activity", "Less and more active reposters", "reposts by the source"),
+    ):
         if rows := result.get(name):
-            axes = _lines(_axes(label, metric), {method: (list(map(_span, rows)), [row["map"][method] for row in rows]) for method in methods}, "o")
+            axes = _lines(
+                _axes(label, metric),
+                {method: (list(map(_span, rows)), [row["map"][method] for row in rows]) for method in methods},
+                "o",
+            )
             axes.tick_params("x", labelrotation=45 * (len(rows) > 5))
             yield title, "Sources in each group: " + ", ".join(f"{row['sources']:,}" for row in rows) + ".", axes
     if "all_pairs" in result:
@@ -80,11 +110,17 @@ def _draw(result: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
     if fit := result.get("attachment"):
         axes = _axes("degree before the split", "mean new links gained", "xy")
         line = [fit["factor"] * degree ** fit["alpha"] for degree in fit["degree"]]
-        _lines(axes, {"observed": (fit["degree"], fit["gain"]), f"degree^{fit['alpha']:.2f}": (fit["degree"], line)}, "o")
+        _lines(
+            axes, {"observed": (fit["degree"], fit["gain"]), f"degree^{fit['alpha']:.2f}": (fit["degree"], line)}, "o"
+        )
         yield "Preferential attachment", f"α = {fit['alpha']:.2f}, with R² = {fit['r2']:.2f} on logarithms.", axes
     if importance := result.get("learned", {}).get("importance"):
         shown = dict(list(importance.items())[:_SHOWN_FEATURES])
-        yield "What the ranker uses", "The features that improved its trees most.", _bars(_axes("share of gain", "feature"), shown, _COLOURS[0])
+        yield (
+            "What the ranker uses",
+            "The features that improved its trees most.",
+            _bars(_axes("share of gain", "feature"), shown, _COLOURS[0]),
+        )
 
 
 def _over_all_pairs(result: dict[str, Any], metric: str) -> Iterator[tuple[str, str, Any]]:
@@ -102,6 +138,14 @@ def _over_all_pairs(result: dict[str, Any], metric: str) -> Iterator[tuple[str, 
     if sweep := result["sweep"]:
         one, other = sweep["scores"]
         weights = [f"{weight:g}" for weight in sweep["weight"]]
-        axes = _lines(_axes(f"weight of {other}; the rest goes to {one}", metric), {f"--{kind}": (weights, sweep[kind]) for kind in ("combine", "borda")}, "o")
+        axes = _lines(
+            _axes(f"weight of {other}; the rest goes to {one}", metric),
+            {f"--{kind}": (weights, sweep[kind]) for kind in ("combine", "borda")},
+            "o",
+        )
         axes.tick_params("x", labelrotation=45)
-        yield f"Combining {one} and {other}", f"Over {sweep['sources']:,} sources. The best weight here has seen the test links.", axes
+        yield (
+            f"Combining {one} and {other}",
+            f"Over {sweep['sources']:,} sources. The best weight here has seen the test links.",
+            axes,
+        )

@@ -34,7 +34,9 @@ def _resampled(metrics: Block, seed: int) -> Array:
     return np.round(np.tensordot(times, sums, 1) / (times @ sources)[:, None, None], 10)
 
 
-def combine(options: Options, dataset: Dataset, trials: list[Block], over_pairs: list[dict[str, dict[str, Any]]]) -> dict[str, Any]:
+def combine(
+    options: Options, dataset: Dataset, trials: list[Block], over_pairs: list[dict[str, dict[str, Any]]]
+) -> dict[str, Any]:
     methods, first = options.methods, trials[0]
     names = [name if name == "coverage" else f"{name}@{options.top_k}" for name in METRICS]
     values = np.array([means(trial) for trial in trials])
@@ -67,11 +69,20 @@ def _task(options: Options, dataset: Dataset) -> dict[str, Any]:
     if options.keep_existing:
         text = "reconstruction of the training links: a sanity check, not a forecast"
     elif options.holdout is not None:
-        text = f"missing links, {options.holdout * 100:g}% hidden" + f", mean of {options.repeats} repeats" * (options.repeats > 1)
+        text = f"missing links, {options.holdout * 100:g}% hidden" + f", mean of {options.repeats} repeats" * (
+            options.repeats > 1
+        )
     else:
         text = "given test links" if options.before is None else f"future links, from {options.before}"
     files = list(dict.fromkeys(file.dialect.name for file in dataset.files))
-    return {"description": text, "files": files, "top_k": options.top_k, "repeats": options.repeats, "seed": options.seed, "sample": options.sample}
+    return {
+        "description": text,
+        "files": files,
+        "top_k": options.top_k,
+        "repeats": options.repeats,
+        "seed": options.seed,
+        "sample": options.sample,
+    }
 
 
 def _verdict(options: Options, metric: str, scores: Array, resampled: Array) -> dict[str, Any]:
@@ -86,7 +97,11 @@ def _verdict(options: Options, metric: str, scores: Array, resampled: Array) -> 
             f"{winner} {'wins' if gap else 'ties for first'} with {metric.upper()} {scores[order[0]]:.4f}. Its lead of {gap:.4f} over {lead['over']} is "
             f"{'beyond' if low > 0 else 'within'} the noise (95% interval {low:.4f} to {high:.4f})."
         )
-    return {"verdict": "Reconstruction, not a forecast: " * options.keep_existing + text, "winner": winner, "lead": lead}
+    return {
+        "verdict": "Reconstruction, not a forecast: " * options.keep_existing + text,
+        "winner": winner,
+        "lead": lead,
+    }
 
 
 def _by_class(methods: list[str], sums: Block, halves: bool = False) -> list[dict[str, Any]]:
@@ -100,7 +115,14 @@ def _by_class(methods: list[str], sums: Block, halves: bool = False) -> list[dic
     for group in groups:
         sources = int(sums["sources"][group].sum())
         scores = sums["sums"][group, :, 0].sum(axis=0) / UNIT / sources
-        rows.append({"from": 2 ** int(group[0]) // 2, "to": 2 ** int(group[-1]) - 1, "sources": sources, "map": dict(zip(methods, scores.tolist()))})
+        rows.append(
+            {
+                "from": 2 ** int(group[0]) // 2,
+                "to": 2 ** int(group[-1]) - 1,
+                "sources": sources,
+                "map": dict(zip(methods, scores.tolist())),
+            }
+        )
     return rows
 
 
@@ -115,7 +137,13 @@ def attachment_exponent(degree: Array, nodes: Array, gains: Array) -> dict[str, 
     alpha, intercept = np.polyfit(np.log(x), np.log(y), 1)
     spread = np.var(np.log(y))
     fit = 1 - np.var(np.log(y) - alpha * np.log(x)) / spread if spread else 1.0
-    return {"alpha": float(alpha), "factor": float(np.exp(intercept)), "r2": float(fit), "degree": x.tolist(), "gain": y.tolist()}
+    return {
+        "alpha": float(alpha),
+        "factor": float(np.exp(intercept)),
+        "r2": float(fit),
+        "degree": x.tolist(),
+        "gain": y.tolist(),
+    }
 
 
 def graph_counts(graph: Prepared, metrics: Block) -> dict[str, Any]:

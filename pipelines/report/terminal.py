@@ -14,14 +14,18 @@ def table_cells(result: dict[str, Any]) -> list[list[str]]:
         for name in names:
             value = methods[method].get(name)
             text = "-" if value is None else f"{value:,.1f}" if name == "lift" else f"{value:.4f}"
-            cells.append(text + (f" ±{spread[name]:.4f}" if name in spread and name in (names[0], "auc", "mrr") else ""))
+            cells.append(
+                text + (f" ±{spread[name]:.4f}" if name in spread and name in (names[0], "auc", "mrr") else "")
+            )
         rows.append([method, cells[0], "{:.4f} to {:.4f}".format(*result["intervals"][method][names[0]]), *cells[1:]])
     return rows
 
 
 def remarks(result: dict[str, Any]) -> list[str]:
     graph, task = result["graph"], result["task"]
-    lines = [f"Task: {task['description']}. Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."]
+    lines = [
+        f"Task: {task['description']}. Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."
+    ]
     if "all_pairs" in result:
         lines.append(
             f"Of {graph['test_links']:,} test links, {graph['beyond_two_hops']:.1%} join nodes with no shared neighbour, where no "
@@ -29,8 +33,13 @@ def remarks(result: dict[str, Any]) -> list[str]:
         )
         if (basis := result["all_pairs"])["sampled"]:
             what = "Curves come" if "mrr" in result["methods"][result["winner"]] else "AUC and curves come"
-            lines.append(f"{what} from a seeded sample of {basis['sources']:,} sources, with {basis['test_links']:,} test links.")
-    lines.append("Lift is precision as a multiple of that of random guessing." + " ± is the standard deviation over repeats." * ("spread" in result))
+            lines.append(
+                f"{what} from a seeded sample of {basis['sources']:,} sources, with {basis['test_links']:,} test links."
+            )
+    lines.append(
+        "Lift is precision as a multiple of that of random guessing."
+        + " ± is the standard deviation over repeats." * ("spread" in result)
+    )
     if fit := result.get("attachment"):
         lines.append(f"New links grow as degree^{fit['alpha']:.2f} (R² {fit['r2']:.2f}).")
     if fallback := result.get("learned", {}).get("fallback"):
