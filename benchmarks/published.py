@@ -1,4 +1,4 @@
-"""Published figures beside ours: python -m benchmarks.published"""
+"""Published figures beside ours."""
 
 import pipelines
 from benchmarks.inputs import real
@@ -33,7 +33,3 @@ def main():
         "Citeseer MRR:",
         ", ".join(f"{score} {100 * ours[score]['mrr']:.2f} ({value})" for score, value in CITESEER_MRR.items()),
     )
-
-
-if __name__ == "__main__":
-    main()

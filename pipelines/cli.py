@@ -1,6 +1,7 @@
 """The `mrlink` command: a thin layer over the Python API."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import sys
 from typing import Any, NoReturn
 
 from mr_jobs.runtime.errors import InputError, MrlinkError
+from mr_jobs.runtime.process import start_quickly
 from pipelines.api import call
 from pipelines.options import Options, flag
 
@@ -114,4 +116,7 @@ def run() -> NoReturn:
     for name in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) == signal.SIG_DFL:  # not under nohup
             signal.signal(name, signal.default_int_handler)
-    sys.exit(main(sys.argv[1:]))
+    start_quickly()
+    status = main(sys.argv[1:])
+    gc.freeze()  # spares the last collection, a tenth of a second
+    sys.exit(status)

@@ -13,7 +13,7 @@ TOP_K = 10
 _VALIDATION_ONE_IN = 5
 _LEAST_SOURCES = 100  # with a hidden link among their candidates, on each side of the validation split: a fifth of it
 _MAX_TREES = 150
-_PATIENCE = 30
+_PATIENCE = 50
 _PARAMETERS = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 20,
@@ -25,6 +25,7 @@ _PARAMETERS = {
     "lambda_l2": 10.0,
     "feature_fraction": 0.4,
     "max_bin": 63,
+    "extra_trees": True,
     # Each thread then sums whole features, so the trees do not depend on the number of threads.
     "deterministic": True,
     "force_col_wise": True,
@@ -72,7 +73,7 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
     if learned <= single:
         return _fallback(singles[best], "the ranker did not beat it on validation", validation)
     gains = booster.feature_importance("gain")
-    importance = {rounds[0]["names"][at]: round(gains[at] / gains.sum(), 4) for at in np.argsort(-gains, kind="stable")}
+    importance = {rounds[0]["names"][at]: round(float(gains[at] / gains.sum()), 4) for at in np.argsort(-gains, kind="stable")}
     trees = booster.model_to_string().partition("\nfeature_importances:")[0]  # the rest records the thread count
     return {
         "fallback": None,

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
 
 
-class Locator(caching.UserWideCacheLocator):
+class _Locator(caching.UserWideCacheLocator):
     """Finds compiled code by the kernels' source alone, wherever it was imported from, a zip included."""
 
     def get_cache_path(self) -> str:
@@ -21,8 +21,20 @@ class Locator(caching.UserWideCacheLocator):
         return source_digest("mr_jobs.kernels")
 
     @classmethod
-    def from_function(cls, py_func: Any, py_file: str) -> "Locator":
+    def from_function(cls, py_func: Any, py_file: str) -> "_Locator":
         return cls(py_func, py_file)
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = [_Locator]  # noqa: RUF012
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _CacheImpl
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all that its compiler knows, for 0.4 s in every task. Finished code needs none of it."""
+        return self._load_overload(sig, target_context)
 
 
 class _TellWatchers(event.Listener):
@@ -43,12 +55,9 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy"
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled loop that Python calls."""
-    config: Any = numba.config
-    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    finally:
-        config.CACHE_LOCATOR_CLASSES = others
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Any:

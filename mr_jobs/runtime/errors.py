@@ -1,5 +1,9 @@
 """The two ways in which a run ends badly."""
 
+import re
+
+DISK_FULL = r"No space left|File too large|(?i:quota.*exceeded)|could only be written to 0"
+
 
 class MrlinkError(Exception):
     """A failure with a message that is fit to show to the user."""
@@ -19,6 +23,6 @@ def explain(error: BaseException) -> MrlinkError:
         return error
     if isinstance(error, MemoryError):
         return RunError("out of memory; use fewer --threads, or --max-degree")
-    if any(sign in str(error) for sign in ("No space left", "quota exceeded", "QuotaExceeded", "File too large")):
+    if re.search(DISK_FULL, str(error)):
         return RunError(f"the disk is full ({error}); free some space, or choose another --work-dir or -o")
-    return RunError(f"{type(error).__name__}: {error}")
+    return RunError(str(error) if type(error) is OSError else f"{type(error).__name__}: {error}")

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import gc
 import itertools
 import json
 import os
@@ -20,6 +21,7 @@ from mrjob.job import MRJob
 from mr_jobs.runtime.blocks import Block
 from mr_jobs.runtime.errors import InputError, explain
 from mr_jobs.runtime.kernel_cache import compile_watchers
+from mr_jobs.runtime.process import start_quickly
 from mr_jobs.runtime.protocol import BlockProtocol, routed_key
 from mr_jobs.runtime.storage import Storage, is_uri, literal
 from mr_jobs.runtime.threads import available_cores, in_threads
@@ -48,6 +50,12 @@ class Site:
 class BlockJob(MRJob):
     SETTINGS: ClassVar[Any]  # a dataclass; its fields are also the job's command-line options
     SIDE_FILES: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def run(cls) -> None:
+        start_quickly()
+        super().run()
+        gc.freeze()
 
     def configure_args(self) -> None:
         super().configure_args()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 from urllib.parse import quote
 
-from mr_jobs.runtime.errors import RunError
+from mr_jobs.runtime.errors import RunError, explain
 
 
 def is_uri(path: str) -> bool:
@@ -30,7 +30,7 @@ class Storage:
             if problem := self._problem(process):
                 if missing_ok and "No such file" in problem:
                     return ""
-                raise RunError(f"hadoop fs {args[0]} failed: {problem}")
+                raise explain(OSError(f"hadoop fs {args[0]} failed: {problem}"))
             return text
 
     @contextlib.contextmanager

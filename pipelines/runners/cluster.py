@@ -4,9 +4,12 @@ import contextlib
 import functools
 import math
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from typing import Any, ClassVar
+
+from mrjob.conf import combine_cmds
 
 from mr_jobs.runtime.errors import InputError, MrlinkError, RunError
 from mr_jobs.runtime.reading_job import MANIFEST
@@ -40,6 +43,9 @@ class Cluster(Runner):
     @contextlib.contextmanager
     def work_folder(self, temporary_root: str) -> Iterator[None]:
         work_dir = self.options.work_dir
+        for uri in filter(None, (work_dir, self.options.output, temporary_root)):
+            if is_uri(uri) and (odd := re.search(r"[][{}*?\\,#%]", uri)):
+                raise InputError(f"{uri}: Hadoop cannot write to a path with {odd[0]!r} in it; choose another name")
         if work_dir and not is_uri(work_dir):
             raise InputError(
                 f"--work-dir {work_dir} is local, but tasks must reach it; give a URI such as {temporary_root}"
@@ -126,7 +132,7 @@ class Cluster(Runner):
             "mapper_threads": threads,
             "reducer_threads": threads,
             "errors": f"{temporary}/errors",
-            "hadoop": self.task_hadoop,
+            "hadoop": combine_cmds(self._setting("mrlink.node.hadoop.bin", self.task_hadoop)),
         }
         self.progress.say(
             f"{launch.titles[-1]}: submitted to the cluster, in containers of {jobconf['mapreduce.map.memory.mb']} MB"

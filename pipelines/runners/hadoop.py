@@ -6,10 +6,10 @@ import re
 import subprocess
 from collections.abc import Iterator
 
-from mrjob.conf import combine_cmds
 from mrjob.fs.hadoop import HadoopFilesystem
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
+from mr_jobs.runtime.errors import DISK_FULL
 from mr_jobs.runtime.storage import Storage
 from pipelines.runners.cluster import Cluster
 from pipelines.runners.filesystems import HadoopFiles
@@ -23,7 +23,7 @@ class Hadoop(Cluster):
     def opened(self) -> Iterator[None]:
         self.read_conf()
         self.storage = Storage(HadoopFilesystem(self.conf.get("hadoop_bin") or None).get_hadoop_bin())
-        self.task_hadoop = combine_cmds(self._setting("mrlink.node.hadoop.bin", self.storage.hadoop))
+        self.task_hadoop = self.storage.hadoop
         self.files = HadoopFiles(self.storage)
         self.job_id: str | None = None
         with self.work_folder(fully_qualify_hdfs_path(self.conf.get("hadoop_tmp_dir") or "tmp/mrjob")):
@@ -42,7 +42,7 @@ class Hadoop(Cluster):
             self.job_id = started[1]
         elif shares := re.search(r"map (\d+)% reduce (\d+)%", text):
             self.progress.show((int(shares[1]) + int(shares[2])) / 200)
-        elif "Job failed as tasks failed" in text or re.search(r"beyond|exceeded|No space left", text):
+        elif "Job failed as tasks failed" in text or re.search(f"running beyond|{DISK_FULL}", text):
             self.logged_errors.append(text)
 
     def stop_job(self) -> None:

@@ -77,11 +77,10 @@ def master_logs(cluster):
 
 def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real_links):
     local = write(
-        "links.csv",
+        "follows [1]/links.csv",
         "# who knows whom\r\n% and more\r\ntarget,source\r\n" + "".join(f"{v},{u}\r\n" for u, v in real_links),
     )
-    cluster.fs("-mkdir", "/follows [1]")
-    cluster.fs("-put", Path(local).resolve(), r"/follows \[1\]")
+    cluster.fs("-put", Path(local).parent.resolve().as_uri(), "/")
     command = [
         "predict",
         "hdfs:///follows [1]/",
@@ -235,11 +234,12 @@ def test_emr_with_its_steps_carried_out_on_this_cluster(cluster, monkeypatch):
     def carry_out(arguments):
         assert arguments[0] == "hadoop-streaming"
         done = cluster.run("jar", cluster.streaming_jar, *arguments[1:], check=False)
-        print(done.stderr.decode()[-3000:] if done.returncode else "")
+        os.write(2, done.stderr[-3000:] * bool(done.returncode))
         return not done.returncode
 
     with mock_aws(monkeypatch, S3_PORT) as aws:
-        aws.configure(python_bin=sys.executable, jobconf={"mrlink.node.memory.mb": 8192, "mrlink.node.cores": 2})
+        node = {"memory.mb": 8192, "cores": 2, "hadoop.bin": str(cluster.command)}
+        aws.configure(python_bin=sys.executable, jobconf={f"mrlink.node.{name}": value for name, value in node.items()})
         aws.carry_out = carry_out
         aws.s3.put_object(Bucket="bucket", Key="follows/part-0", Body=FOLLOWS.read_bytes())
         aws.s3.put_object(Bucket="bucket", Key="follows/part-1.gz", Body=gzip.compress(b"new_sam\tride_jo\n"))

@@ -1,0 +1,15 @@
+"""python -m benchmarks [SUITE...] prints the tables of docs/performance.md and of the pages on accuracy."""
+
+import importlib
+import sys
+
+from benchmarks.inputs import FOLDER
+
+DEFAULT = ["targets", "commands", "parsing", "peers"]
+SUITES = [*DEFAULT, "scale", "accuracy", "published"]
+
+if unknown := set(sys.argv[1:]) - set(SUITES):
+    sys.exit(f"unknown suite {unknown.pop()}; the suites are {', '.join(SUITES)}")
+FOLDER.mkdir(parents=True, exist_ok=True)
+for suite in sys.argv[1:] or DEFAULT:
+    importlib.import_module(f"benchmarks.{suite}").main()

@@ -1,0 +1,87 @@
+"""Every command and method, through the command line and the Python API, on a generator seed of this run's own."""
+
+import os
+import random
+import shutil
+import time
+from pathlib import Path
+
+import pipelines
+from benchmarks import inputs
+from benchmarks.measure import OURS, heading, mrlink, row
+
+NEIGHBOURS = "cn,aa,ra,jaccard,pa"
+
+
+def cases(graph, reposts, pairs):
+    """Name, command, options, and the case to compare with and the ratio that must hold, if any."""
+    with_reposts = {"reposts": reposts}
+    yield "ra", "predict", {"score": "ra"}, None, None
+    yield "default scores", "predict", {}, None, None
+    yield "ppr", "predict", {"score": "ppr"}, None, None
+    for name in ("cn", "aa", "jaccard", "pa"):
+        yield name, "predict", {"score": name}, "ra", 1.5
+    for name in ("rtp", "rtv"):
+        yield name, "predict", {"score": name} | with_reposts, "ra", 1.5
+    for name in ("katz", "propflow"):
+        yield name, "predict", {"score": name}, "ppr", 2
+    yield "ra,rtv", "predict", {"score": "ra,rtv"} | with_reposts, None, None
+    for kind in ("combine", "borda"):
+        yield f"{kind} of ra and rtv", "predict", {kind: "ra=0.5,rtv=0.5"} | with_reposts, "ra,rtv", 3
+    yield "ra, weighted", "predict", {"score": "ra", "weighted": True}, "ra", None
+    yield "ra, explained", "predict", {"score": "ra", "explain": True}, "ra", None
+    yield "ra, top 1,000 of all pairs", "predict", {"score": "ra", "top_n": 1000}, "ra", None
+    yield "score a million pairs", "score", {"pairs": pairs, "score": NEIGHBOURS}, "ra", 2
+    yield "least plausible links", "score", {"least_plausible": 1000}, "ra", None
+    yield "split", "split", {"holdout": 0.1}, None, None
+    yield "evaluate ra", "evaluate", {"holdout": 0.1, "score": "ra"}, "ra", 3
+    yield "evaluate default scores", "evaluate", {"holdout": 0.1, "score": "ppr,cn,aa,ra"}, "default scores", 3
+    yield "train", "train", {}, None, None
+    yield "learned, with training", "predict", {"score": "learned"}, "default scores", 10
+
+
+def through_cli(graph, command, options):
+    words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value) if word is not True]
+    output = inputs.FOLDER / "split" if command == "split" else OURS
+    run = mrlink(command, graph, *words, *["-o", output] * (command != "evaluate"))
+    shutil.rmtree(output, ignore_errors=True)
+    return run
+
+
+def through_api(graph, command, options):
+    started = time.perf_counter()
+    getattr(pipelines, command)(graph, **options, **{"output": OURS} if command == "train" else {})
+    return time.perf_counter() - started
+
+
+def table(title, graph, repost_count, only=None, api=True):
+    heading(title, "case", "command, s", "Python call, s", "peak GB", "ratio", "at most")
+    seconds = {}
+    for name, command, options, base, limit in cases(graph, inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)):
+        if only is None or name in only:
+            called = through_api(graph, command, options) if api else ""
+            run = through_cli(graph, command, options)
+            seconds[name] = run.seconds
+            row(name, run.seconds, called, run.resident, f"{run.seconds / seconds[base]:.2f} × {base}" if base else "", str(limit or ""))
+
+
+def main():
+    sample = Path(__file__).parent.parent / "data_samples" / "follows.tsv"
+    heading("The sample", "case", "s")
+    os.environ["MRLINK_CACHE_DIR"] = str(cache := inputs.FOLDER / "empty-cache")
+    row("the very first run", mrlink("predict", sample).seconds)
+    row("later runs", mrlink("predict", sample, repeats=3).seconds)
+    row("under -r local", mrlink("predict", sample, "-r", "local").seconds)
+    shutil.rmtree(cache)
+    del os.environ["MRLINK_CACHE_DIR"]
+
+    seed = random.randrange(2, 10**6)
+    small = inputs.generated(10_000, 100_000, seed)
+    for _, command, options, _, _ in cases(small, inputs.reposts_for(small, 10_000), inputs.pairs_for(small, 100)):
+        through_api(small, command, options)  # compiles the kernels
+    table(f"10,000 nodes and 100,000 links, seed {seed}", small, 50_000)
+    table("ego-twitter", inputs.medium(), 1_000_000)
+    only = ("ra", "jaccard", "pa", "rtp", "rtv", "score a million pairs", "split", "evaluate ra", "train")
+    table(f"The large graph, seed {seed}", inputs.generated(*inputs.LARGE, seed), 10_000_000, only)
+    for path in inputs.FOLDER.glob(f"*-{seed}*"):
+        path.unlink()

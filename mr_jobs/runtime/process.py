@@ -1,0 +1,19 @@
+"""Start-up savings for a process that is all ours: the command or a task, never a Python caller's."""
+
+import gc
+import os
+import sys
+from importlib.abc import MetaPathFinder
+from typing import Any
+
+
+class _NoPandas(MetaPathFinder):
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("mrlink does not load pandas", name=name)
+
+
+def start_quickly() -> None:
+    sys.meta_path.insert(0, _NoPandas())  # Arrow imports it, if it is there, only to see that an array is no Series
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that we need
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
