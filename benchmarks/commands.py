@@ -41,7 +41,9 @@ def cases(graph, reposts, pairs):
 
 
 def through_cli(graph, command, options):
-    words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value) if word is not True]
+    words = [
+        word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value) if word is not True
+    ]
     output = inputs.FOLDER / "split" if command == "split" else OURS
     run = mrlink(command, graph, *words, *["-o", output] * (command != "evaluate"))
     shutil.rmtree(output, ignore_errors=True)
@@ -57,12 +59,21 @@ def through_api(graph, command, options):
 def table(title, graph, repost_count, only=None, api=True):
     heading(title, "case", "command, s", "Python call, s", "peak GB", "ratio", "at most")
     seconds = {}
-    for name, command, options, base, limit in cases(graph, inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)):
+    for name, command, options, base, limit in cases(
+        graph, inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)
+    ):
         if only is None or name in only:
             called = through_api(graph, command, options) if api else ""
             run = through_cli(graph, command, options)
             seconds[name] = run.seconds
-            row(name, run.seconds, called, run.resident, f"{run.seconds / seconds[base]:.2f} × {base}" if base else "", str(limit or ""))
+            row(
+                name,
+                run.seconds,
+                called,
+                run.resident,
+                f"{run.seconds / seconds[base]:.2f} × {base}" if base else "",
+                str(limit or ""),
+            )
 
 
 def main():

@@ -33,7 +33,11 @@ def kept(make):
         if not path.exists():
             FOLDER.mkdir(parents=True, exist_ok=True)
             table = pa.table({str(at): column for at, column in enumerate(make(*arguments))})
-            csv.write_csv(table, draft := path.with_suffix(".draft"), csv.WriteOptions(False, delimiter="\t", quoting_style="none"))
+            csv.write_csv(
+                table,
+                draft := path.with_suffix(".draft"),
+                csv.WriteOptions(False, delimiter="\t", quoting_style="none"),
+            )
             draft.rename(path)
         return path
 
@@ -76,7 +80,9 @@ def with_text_ids(graph):
 def with_hub(graph, followers):
     u, v = ends_of(graph)
     hub = max(u.max(), v.max()) + 1
-    return np.append(u, np.random.default_rng(SEED).choice(hub, followers, replace=False)), np.append(v, np.full(followers, hub))
+    return np.append(u, np.random.default_rng(SEED).choice(hub, followers, replace=False)), np.append(
+        v, np.full(followers, hub)
+    )
 
 
 @kept

@@ -38,7 +38,9 @@ def run(*command, watch=False):
         environment = os.environ | {"TMPDIR": scratch, "MRJOB_CONF": os.devnull}
         peaks, finished = {"resident": 0}, threading.Event()
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, stderr=log, env=environment)
+        process = subprocess.Popen(
+            [sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, stderr=log, env=environment
+        )
         watcher = threading.Thread(target=_watch, args=(process.pid, Path(scratch) if watch else None, peaks, finished))
         watcher.start()
         process.wait()
@@ -57,7 +59,9 @@ def _watch(pid, scratch, peaks, finished):
     while not finished.wait(0.1):
         with contextlib.suppress(OSError, TypeError, ValueError):
             status = Path(f"/proc/{pid}/status").read_text()
-            heap, peaks["resident"] = (int(re.search(rf"{name}:\s+(\d+)", status)[1]) * 1024e-9 for name in ("RssAnon", "VmHWM"))
+            heap, peaks["resident"] = (
+                int(re.search(rf"{name}:\s+(\d+)", status)[1]) * 1024e-9 for name in ("RssAnon", "VmHWM")
+            )
             if scratch:
                 job = max(scratch.glob("*/*/*/temporary"), key=os.path.getmtime).parts[-3].partition("-")[0]
                 peaks[job] = np.maximum(peaks.get(job, 0), [heap, (free - shutil.disk_usage(FOLDER).free) / 1e9])
@@ -77,7 +81,13 @@ def predict(graph, *options, repeats=1):
 
 
 def _scores_in_order(path):
-    table = csv.read_csv(path, parse_options=csv.ParseOptions(delimiter="\t"), convert_options=csv.ConvertOptions(include_columns=["source", "method", "rank", "score"], column_types={"score": "float64"}))
+    table = csv.read_csv(
+        path,
+        parse_options=csv.ParseOptions(delimiter="\t"),
+        convert_options=csv.ConvertOptions(
+            include_columns=["source", "method", "rank", "score"], column_types={"score": "float64"}
+        ),
+    )
     method = pc.index_in(table["method"], table["method"].unique().sort()).to_numpy()
     keys = (table["source"].to_numpy() * 16 + method) * 1024 + table["rank"].to_numpy()
     order = np.argsort(keys)
@@ -87,7 +97,11 @@ def _scores_in_order(path):
 def check_same_scores(ours=OURS, theirs=THEIRS):
     """The same score at each rank of each list. Others use float32 and break ties their own way."""
     (our_keys, our_scores), (their_keys, their_scores) = map(_scores_in_order, (ours, theirs))
-    if not (len(our_keys) and np.array_equal(our_keys, their_keys) and np.allclose(our_scores, their_scores, rtol=1e-3, atol=0)):
+    if not (
+        len(our_keys)
+        and np.array_equal(our_keys, their_keys)
+        and np.allclose(our_scores, their_scores, rtol=1e-3, atol=0)
+    ):
         raise SystemExit(f"{ours} and {theirs} disagree, so no ratio is reported")
 
 

@@ -34,7 +34,13 @@ FORMS = [
     ("networkx attributes", "txt", "", "{u} {v} {'weight': 0.{m}}\n", {"wanted": ["weight"]}),
     ("adjacency list", "adjlist", "", "account_{u} account_{v}\n", {}),
     ("JSON Lines", "jsonl", "", '{"source":"account_{u}","target":"account_{v}"}\n', {}),
-    ("tweets", "jsonl", "", '{"user":{"id_str":"{u}"},"retweeted_status":{"user":{"id_str":"{v}"}}}\n', {"role": "reposts"}),
+    (
+        "tweets",
+        "jsonl",
+        "",
+        '{"user":{"id_str":"{u}"},"retweeted_status":{"user":{"id_str":"{v}"}}}\n',
+        {"role": "reposts"},
+    ),
     ("Parquet", "parquet", "", "", {}),
 ]
 
@@ -47,7 +53,9 @@ def save(path, head, pattern, fields):
         pattern = pattern.replace(f"{{{name}}}", f"\0{name}\0")
     with pa.output_stream(path) as file:
         file.write(head.encode())
-        file.write(text_bytes(pc.binary_join_element_wise(*(fields.get(part, part) for part in pattern.split("\0")), "")))
+        file.write(
+            text_bytes(pc.binary_join_element_wise(*(fields.get(part, part) for part in pattern.split("\0")), ""))
+        )
 
 
 def rate(path, settings):
@@ -55,7 +63,9 @@ def rate(path, settings):
     with open(path, "rb") as file:
         dialect = sniff(file, Dialect(str(path), **settings))
         file.seek(0)
-        lines = sum(in_threads(lambda chunk: sum(map(len, parse(chunk))), file_chunks(file, dialect), available_cores()))
+        lines = sum(
+            in_threads(lambda chunk: sum(map(len, parse(chunk))), file_chunks(file, dialect), available_cores())
+        )
     if lines != LINES:
         raise SystemExit(f"{path} gave {lines} rows")
     return lines / (time.perf_counter() - started) / 1e6

@@ -61,4 +61,6 @@ if __name__ == "__main__":
     with open(output, "w") as file:
         file.write("source\ttarget\tmethod\trank\tscore\n")
         for source, scored in PEERS[peer](edges):
-            file.writelines(f"{source}\t{v}\tra\t{rank}\t{score}\n" for rank, (score, v) in enumerate(heapq.nlargest(10, scored), 1))
+            file.writelines(
+                f"{source}\t{v}\tra\t{rank}\t{score}\n" for rank, (score, v) in enumerate(heapq.nlargest(10, scored), 1)
+            )

@@ -16,7 +16,17 @@ def main():
     medium, large = inputs.medium(), inputs.large()
     for scores in ("ppr,cn,aa,ra", "ra"):
         predict(medium, "--score", scores)  # compiles the kernels
-    heading("Against the yardstick", "graph", "scores", "mrlink, s", "yardstick, s", "ratio", "target", "mrlink, GB", "yardstick, GB")
+    heading(
+        "Against the yardstick",
+        "graph",
+        "scores",
+        "mrlink, s",
+        "yardstick, s",
+        "ratio",
+        "target",
+        "mrlink, GB",
+        "yardstick, GB",
+    )
     times = {}
     for name, graph, scores, target in [
         ("ego-twitter", medium, "ppr,cn,aa,ra", 10),
@@ -29,7 +39,16 @@ def main():
         theirs = median_run(3 if target < 3 else 1, "-m", "benchmarks.yardstick", "--score", scores, graph, THEIRS)
         check_same_scores()
         times[name, scores] = ours.seconds
-        row(name, scores, ours.seconds, theirs.seconds, theirs.seconds / ours.seconds, str(target), ours.resident, theirs.resident)
+        row(
+            name,
+            scores,
+            ours.seconds,
+            theirs.seconds,
+            theirs.seconds / ours.seconds,
+            str(target),
+            ours.resident,
+            theirs.resident,
+        )
 
     heading("Against our own time on the large graph", "case", "s", "ratio", "at most")
     plain = times["large", "ra"]

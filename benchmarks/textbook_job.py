@@ -9,7 +9,11 @@ from mrjob.step import MRStep
 
 class TextbookRA(MRJob):
     def steps(self):
-        return [MRStep(mapper=self.both_directions, reducer=self.pairs), MRStep(reducer=self.total), MRStep(reducer=self.best)]
+        return [
+            MRStep(mapper=self.both_directions, reducer=self.pairs),
+            MRStep(reducer=self.total),
+            MRStep(reducer=self.best),
+        ]
 
     def both_directions(self, _, line):
         u, v = map(int, line.split())

@@ -36,7 +36,7 @@ class NumberNodes(ReadingJob):
         from mr_jobs.runtime.strings import from_strings
 
         for rows in parse(chunk):
-            dialect, names = rows.chunk.dialect, Names()
+            dialect, names = rows.chunk.dialect, Names(expected=len(rows))
             sources = names.add(from_strings(rows.columns["source"]))
             targets = np.full(len(rows), NO_TARGET, np.int32)
             if "target" in rows.columns:
@@ -79,7 +79,7 @@ class NumberNodes(ReadingJob):
                 mentions = (
                     np.pad(mentions, (0, len(names.keys) - len(mentions))) if names.count > len(mentions) else mentions
                 )
-                mentions[codes] += block["mentions"]
+                np.add.at(mentions, codes, block["mentions"].astype(np.int64))
         order = names.sort()
         self.summary.update(facts)
         self.summary["understood"] = dict(sorted(understood.items()))

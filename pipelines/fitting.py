@@ -73,7 +73,9 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
     if learned <= single:
         return _fallback(singles[best], "the ranker did not beat it on validation", validation)
     gains = booster.feature_importance("gain")
-    importance = {rounds[0]["names"][at]: round(float(gains[at] / gains.sum()), 4) for at in np.argsort(-gains, kind="stable")}
+    importance = {
+        rounds[0]["names"][at]: round(float(gains[at] / gains.sum()), 4) for at in np.argsort(-gains, kind="stable")
+    }
     trees = booster.model_to_string().partition("\nfeature_importances:")[0]  # the rest records the thread count
     return {
         "fallback": None,

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pipelines
-from mr_jobs.scoring import distribution
+from benchmarks.make_graph import follower_graph
+from mr_jobs.scoring import definitions, distribution
 from tests.helpers import assert_same_rows, cli, random_links, rows_of, write
 from tests.reference import Reference, by_id, round36
 
@@ -67,6 +68,28 @@ def test_skipping_hubs_changes_nothing(directed, via, top_k):
         assert_same_rows(
             rows_of(pipelines.predict(**arguments, score=methods, top_k=top_k)), reference.lists(methods, top_k)
         )
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    "options", [{"iterations": 2}, {"iterations": 3, "top_k": 40}, {"iterations": 4, "keep_existing": True}]
+)
+def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
+    links = [*random_links(3, 500, 600, hubs=2), ("leaf", "n1")]
+    plain = pipelines.predict(links, directed=directed, score="ppr,katz", **options)
+    monkeypatch.setattr(definitions, "GIANT_DEGREE", 100)
+    monkeypatch.setattr("pipelines.scoring._STORED_ENTRIES", 0)
+    assert pipelines.predict(links, directed=directed, score="ppr,katz", **options) == plain
+    scores = pipelines.score(
+        links, plain.select([0, 1]), directed=directed, score="ppr,katz", iterations=options["iterations"]
+    ).to_pydict()
+    assert [scores[method][at] for at, method in enumerate(plain["method"].to_pylist())] == plain["score"].to_pylist()
+
+
+def test_rows_in_hashed_tables_against_scipy(tmp_path):
+    """Only a graph with many nodes takes that road."""
+    np.savetxt("links.txt", np.column_stack(follower_graph(150_000, 600_000, 1)), "%d")
+    assert_matches_scipy(tmp_path / "links.txt", directed=False)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -267,9 +290,12 @@ def test_the_real_reposts(data, weighted):
     ],
 )  # fmt: skip
 def test_real_graphs_against_scipy(data, name, directed):
-    """Some 200 sources of each, the largest hub among them."""
-    path = data / "graphs" / name
-    ends = np.loadtxt(path, np.int64, **({"delimiter": ",", "skiprows": 1} if ".csv" in name else {}))
+    assert_matches_scipy(data / "graphs" / name, directed)
+
+
+def assert_matches_scipy(path, directed):
+    """For some 200 sources, the largest hub among them."""
+    ends = np.loadtxt(path, np.int64, **({"delimiter": ",", "skiprows": 1} if ".csv" in path.name else {}))
     ids, ends = np.unique(ends, return_inverse=True)
     ends = ends[ends[:, 0] != ends[:, 1]]
     arcs = sp.csr_array((np.ones(len(ends)), ends.T), shape=(len(ids), len(ids)))

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.jit import helper, inline, kernel
+from mr_jobs.kernels.jit import helper, inline, kernel, larger, prefetch
 from mr_jobs.kernels.matrix import rounded, row_of
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
 NOT_A_TARGET, RULED_OUT = 1, 2
 _SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK
+_STILL_A_TIE = 1 + 2.0**-38  # anything below x times this rounds to x or less
+_ONE_BIT_UP = 1 + 2.0**-52
 _TINY = 5e-324
 
 
@@ -27,6 +29,8 @@ class Best(NamedTuple):
     floor: Array  # [m] the least score to keep
     unrounded: Array  # [m] compare and keep scores in full
     bar: Array  # [m] scores below this cannot enter the current row
+    high_bar: Array  # [m] nor can scores below this, for the nodes that would lose a tie
+    last: Array  # [m] they are those from this one on
     start: Array  # [m] where the current row begins
     size: Array  # [m]
     ends: Array  # [m, row]
@@ -59,12 +63,16 @@ def is_barred(best: Best, v: int) -> bool:
 @inline
 def restart(best: Best, m: int) -> None:
     best.size[m] = 0
-    best.bar[m] = max(best.floor[m] * _SLACK, _TINY)
+    best.bar[m] = best.high_bar[m] = larger(best.floor[m] * _SLACK, _TINY)
 
 
 @helper
-def open_row(best: Best, u: int) -> bool:
-    """Begin u's lists, unless the output has to grow first."""
+def open_row(best: Best, sources: Array, row: int) -> bool:
+    """Begin a source's lists, unless the output has to grow first."""
+    u = sources[row]
+    if len(best.existing.indptr) and row + 2 < len(sources):
+        prefetch(best.existing.indptr, sources[row + 2])
+        prefetch(best.existing.indices, best.existing.indptr[sources[row + 1]])
     for m in range(len(best.size)):
         if best.start[m] + best.k > best.nodes.shape[1]:
             return False
@@ -95,19 +103,22 @@ def _heapify(nodes: Array, scores: Array, size: int) -> None:
         _sift(nodes, scores, size, at, nodes[at], scores[at])
 
 
+@inline
+def bar_for(v: int, bar: float, high_bar: float, last: int) -> float:
+    """The least score with which v has a chance. Scores tie in their thousands, and this turns them away too."""
+    return bar if v < last else high_bar
+
+
 @helper
 def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> None:
     """Offer candidates[i] with values[i * stride] or, if stride is 0, with values[candidates[i]]."""
     nodes, scores = best.nodes[m, best.start[m] :], best.scores[m, best.start[m] :]
-    size, bar, k, unrounded = best.size[m], best.bar[m], best.k, best.unrounded[m]
-    # Whole numbers tie in their thousands; this test turns most of them away with the lower scores.
-    tie, last = (scores[0], nodes[0]) if size == k else (0.0, np.uint32(0))
+    size, k, unrounded = best.size[m], best.k, best.unrounded[m]
+    bar, high_bar, last = best.bar[m], best.high_bar[m], best.last[m]
     for i in range(len(candidates)):
         v = candidates[i]
         score = values[np.uint64(i * stride) if stride else np.uint64(v)]
-        if np.uint8(score < bar) + np.uint8((score == tie) & (v > last)):
-            continue
-        if is_barred(best, v):
+        if score < bar_for(v, bar, high_bar, last) or is_barred(best, v):
             continue
         score = score if unrounded else rounded(score)
         if size < k:
@@ -118,21 +129,10 @@ def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> 
             if size < k:
                 continue
             _heapify(nodes, scores, size)
-        elif score > tie or (score == tie and v < last):
+        elif score > scores[0] or (score == scores[0] and v < last):
             _sift(nodes, scores, size, 0, v, score)
-        tie, last = scores[0], nodes[0]
-        bar = tie * _SLACK
-    best.size[m], best.bar[m] = size, bar
-
-
-@inline
-def could_enter(best: Best, m: int, score: float, v: int) -> bool:
-    """Whether a node numbered v or higher could join the list with this score or less."""
-    if best.size[m] < best.k:
-        return bool(score >= best.bar[m])
-    score = score if best.unrounded[m] else rounded(score)
-    worst = best.scores[m, best.start[m]]
-    return bool(score > worst or (score == worst and v < best.nodes[m, best.start[m]]))
+        bar, high_bar, last = scores[0] * _SLACK, scores[0] * (_ONE_BIT_UP if unrounded else _STILL_A_TIE), nodes[0]
+    best.size[m], best.bar[m], best.high_bar[m], best.last[m] = size, bar, high_bar, last
 
 
 @helper
@@ -155,7 +155,7 @@ def close_row(best: Best, row: int) -> None:
 def select(best: Best, sources: Array, first_row: int, rows: Matrix) -> int:
     """The best of rows that are already scored. Like every kernel that fills lists, returns the next row to do."""
     for row in range(first_row, len(sources)):
-        if not open_row(best, sources[row]):
+        if not open_row(best, sources, row):
             return row
         offer(best, 0, row_of(rows, row), rows.values[rows.indptr[row] :], 1)
         close_row(best, row)
@@ -167,7 +167,7 @@ def by_popularity(best: Best, sources: Array, first_row: int, left: Array, right
     """The best by left[u] * right[v]. The order runs down right, so only its head is read."""
     for row in range(first_row, len(sources)):
         u = sources[row]
-        if not open_row(best, u):
+        if not open_row(best, sources, row):
             return row
         nodes, scores = best.nodes[0, best.start[0] :], best.scores[0, best.start[0] :]
         for v in order:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mr_jobs.kernels.jit import kernel
+from mr_jobs.kernels.jit import kernel, larger
 from mr_jobs.kernels.matrix import row_of
 from mr_jobs.kernels.pairs import next_shared
-from mr_jobs.kernels.two_hop import Paths, Sums, add_lists, start_clock
+from mr_jobs.kernels.two_hop import Paths, Sums, add_lists, open_table
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
@@ -26,14 +26,14 @@ def three_hop_features(
 ) -> None:
     """result[column, pair]. The paths' four shares are those of DIRECT, and last lists each candidate's w."""
     for row in range(len(sources)):
-        u, clock = sources[row], start_clock(sums)
+        u, table = sources[row], open_table(sums, len(sums.slot))  # a slot for every node
+        clock = table.clock
         own = row_of(paths.first, u)
-        count = add_lists(paths, sums, clock, paths.first.indptr[u], paths.first.indptr[u + 1])
-        sums.clock[0] += count
+        count = add_lists(paths, sums, table, paths.first.indptr[u], paths.first.indptr[u + 1])
         # Row 0 of through stays zero, for the nodes that were not reached.
         for place in range(count):
             w, shared, cell = sums.nodes[place], sums.values[4 * place], through[place + 1]
-            size = max(len(row_of(paths.arriving, w)), 1)
+            size = larger(len(row_of(paths.arriving, w)), 1)
             shared *= w != u
             jaccard = shared / (len(own) + size - shared)
             cell[0] = sums.values[4 * place + 3] / math.sqrt(size)
@@ -45,7 +45,7 @@ def three_hop_features(
         for z in own:
             if sums.slot[z] >= clock:
                 place = sums.slot[z] - clock
-                shared, size = sums.values[4 * place], max(len(row_of(paths.arriving, z)), 1)
+                shared, size = sums.values[4 * place], larger(len(row_of(paths.arriving, z)), 1)
                 through[place + 1, 4] = shared / size
                 through[place + 1, 5] = 1 / (len(own) + size - 2 * shared + 1)
                 through[place + 1, 6] = shared
@@ -58,7 +58,7 @@ def three_hop_features(
             step = len(neighbours) // _MAX_READ + 1
             a = b = c_ = d = e = f = g = nearest = np.float32(0)
             for at in range(0, len(neighbours), step):
-                cell = through[np.uint64(max(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
+                cell = through[np.uint64(larger(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
                 a, b, c_, d, e, f, g = (
                     a + cell[0],
                     b + cell[1],
@@ -68,10 +68,10 @@ def three_hop_features(
                     f + cell[5],
                     g + cell[6],
                 )
-                nearest = max(nearest, cell[2])
+                nearest = larger(nearest, cell[2])
             for column, total in enumerate((a, b, c_, d, e, f, g)):
                 result[4 + column, pair] = total * step
-            result[11, pair], result[12, pair] = nearest, triangles / max(len(own) * (len(own) - 1), 1)
+            result[11, pair], result[12, pair] = nearest, triangles / larger(len(own) * (len(own) - 1), 1)
         for cell_number in range(4 * count):
             sums.values[cell_number] = 0
 
@@ -90,4 +90,4 @@ def clustering(links: Matrix, nodes: Array, known: Array) -> None:
                 closed += 1
                 i, j = next_shared(links, v, i - 1, links, z, j - 1)
             tried += len(neighbours) - 1
-        known[v] = closed / max(tried, 1)
+        known[v] = closed / larger(tried, 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mr_jobs.kernels.jit import inline, kernel
+from mr_jobs.kernels.jit import inline, kernel, larger, smaller
 from mr_jobs.kernels.matrix import rounded
 from mr_jobs.runtime.arrays import Array
 
@@ -14,7 +14,7 @@ BINS = 192 << PRECISION_BITS
 
 @inline
 def _bin_of(score: float) -> int:
-    return int(min(max((np.float64(score).view(np.int64) >> SHIFT) - LOWEST, 0), BINS - 1))
+    return int(smaller(larger((np.float64(score).view(np.int64) >> SHIFT) - LOWEST, 0), BINS - 1))
 
 
 @kernel

@@ -75,6 +75,17 @@ def view(function: Callable[..., Any]) -> Any:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
+@inline
+def smaller(one: Any, other: Any) -> Any:
+    """numba's own min() and max() are calls, which empty the registers of the loop around them."""
+    return one if one < other else other
+
+
+@inline
+def larger(one: Any, other: Any) -> Any:
+    return one if one > other else other
+
+
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -89,3 +100,20 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = intrinsic(_prefetch)  # prefetch(array, index): start to load that cell; any index is safe
+
+
+def _add_four(typing_context: Any, array: Any, index: Any, terms: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), 4).as_pointer()
+        cell = builder.bitcast(
+            builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]), vector
+        )
+        added = builder.bitcast(context.make_array(terms)(context, builder, args[2]).data, vector)
+        loaded = [builder.load(pointer, align=8, typ=vector.pointee) for pointer in (cell, added)]
+        builder.store(builder.fadd(*loaded), cell, align=8)
+        return context.get_dummy_value()
+
+    return numba.void(array, index, terms), generate
+
+
+add_four: Any = intrinsic(_add_four)  # add_four(array, i, terms): array[i : i + 4] += terms[:4], in one instruction

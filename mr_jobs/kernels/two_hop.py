@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from mr_jobs.kernels.best import Best, close_row, could_enter, offer, open_row
-from mr_jobs.kernels.jit import helper, inline, kernel, prefetch
+from mr_jobs.kernels.best import Best, bar_for, close_row, offer, open_row
+from mr_jobs.kernels.jit import add_four, helper, inline, kernel, larger, prefetch, smaller
 from mr_jobs.kernels.matrix import row_of, value_at
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
 MAX_HUBS = 64
 BATCH = 256
-_AHEAD = 24
+_SPARSENESS = 6  # slots for each node in a hashed table, which makes collisions rare
+_ALWAYS_CACHED = 1 << 17  # nodes
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 
 
@@ -38,11 +40,21 @@ class Paths(NamedTuple):
 class Sums(NamedTuple):
     """One thread's accumulator. Sums are packed in the order of first touch, so that they stay in the cache."""
 
-    slot: Array  # [node] clock + its place in nodes, or less than clock if this row has not touched it
+    slot: Array  # clock + a place in nodes; anything below clock is left from earlier rows, so none is ever cleared
     clock: Array  # [1]
     nodes: Array
     values: Array  # [place * width + c], all zero between rows
-    bound: Array  # [c]
+    bound: Array  # [c] the most that the unread hubs can add
+    hopefuls: Array
+
+
+class Table(NamedTuple):
+    """Where a row looks for a node's slot: from (v * factor) >> shift on. With a factor of 1, that is slot v."""
+
+    clock: int
+    factor: np.uint64
+    shift: np.uint64
+    mask: np.uint64
 
 
 @inline
@@ -59,59 +71,89 @@ def overlap_ratio(paths: Paths, u: int, v: int, shared: float) -> float:
 
 
 @helper
-def start_clock(sums: Sums) -> int:
+def open_table(sums: Sums, entries: int) -> Table:
+    """A table for a row with at most so many nodes. A small one stays in the cache, where a slot for every node cannot."""
     if sums.clock[0] + len(sums.slot) >= 1 << 32:
         for v in range(len(sums.slot)):
             sums.slot[v] = 0
         sums.clock[0] = 1
-    return int(sums.clock[0])
+    bits = 64 - leading_zeros(np.int64(_SPARSENESS * entries + 1))
+    if 2 << bits > len(sums.slot) or len(sums.slot) < _ALWAYS_CACHED:
+        return Table(sums.clock[0], _ONE, np.uint64(0), ~np.uint64(0))
+    return Table(sums.clock[0], _MIX, np.uint64(64 - bits), np.uint64((1 << bits) - 1))
 
 
 @inline
-def touch(slot: Array, nodes: Array, clock: int, count: int, v: int) -> tuple[np.uint64, int]:
-    """v's place, and the new count of places. No branch: whether v is new cannot be predicted."""
-    place = slot[v] - clock
-    new = place >> 63
-    place ^= (place ^ count) & new
-    slot[v] = place + clock
+def touch(slot: Array, nodes: Array, table: Table, count: int, v: int) -> tuple[np.uint64, int]:
+    """v's place, and the new count of places. Whether v is new cannot be predicted, so that takes no branch."""
     nodes[np.uint64(count)] = v
-    return np.uint64(place), count - new
+    at = np.uint64(v) * table.factor >> table.shift
+    while True:
+        place = slot[at] - table.clock
+        new = place >> 63
+        place ^= (place ^ count) & new
+        if nodes[np.uint64(place)] == v:
+            slot[at] = place + table.clock
+            return np.uint64(place), count - new
+        at = at + _ONE & table.mask
+
+
+@inline
+def _is_touched(sums: Sums, table: Table, v: int) -> bool:
+    at = np.uint64(v) * table.factor >> table.shift
+    while sums.slot[at] >= table.clock and sums.nodes[sums.slot[at] - table.clock] != v:
+        at = at + _ONE & table.mask
+    return bool(sums.slot[at] >= table.clock)
 
 
 @helper
-def add_lists(paths: Paths, sums: Sums, clock: int, low: int, high: int) -> int:
+def _count_and_fetch(paths: Paths, middles: Array) -> int:
+    """The number of paths through these nodes. Meanwhile the heads of their lists load, all at once."""
+    second, total = paths.second, 0
+    for z in middles:
+        prefetch(paths.share, z * paths.share.shape[1])
+        prefetch(second.indices, second.indptr[z])
+        prefetch(second.indices, second.indptr[z] + 16)
+        total += second.indptr[z + 1] - second.indptr[z]
+    return total
+
+
+@helper
+def add_lists(paths: Paths, sums: Sums, table: Table, low: int, high: int) -> int:
     """Add up the paths through first.indices[low:high]. Returns the number of nodes reached."""
     middles, second, slot, nodes, values = paths.first.indices, paths.second, sums.slot, sums.nodes, sums.values
-    width, count, last = paths.share.shape[1], 0, len(second.indices) - 1
+    width, count = paths.share.shape[1], 0
     for at in range(high - 1, low - 1, -1):
-        prefetch(second.indptr, middles[max(at - 6, 0)])
-        prefetch(paths.share, middles[max(at - 6, 0)] * width)
-        prefetch(second.indices, second.indptr[middles[max(at - 3, 0)]])
-        for v in row_of(second, middles[max(at - 1, 0)])[:_AHEAD]:
-            prefetch(slot, v)
+        later = middles[larger(at - 2, low)]
+        for position in range(second.indptr[later], smaller(second.indptr[later + 1], second.indptr[later] + 256), 16):
+            prefetch(second.indices, position)
         z = middles[at]
-        span = range(np.uint64(second.indptr[z]), np.uint64(second.indptr[z + 1]))
         if len(paths.mix):
-            for position in span:
-                place, count = touch(slot, nodes, clock, count, second.indices[position])
+            for position in range(second.indptr[z], second.indptr[z + 1]):
+                place, count = touch(slot, nodes, table, count, second.indices[position])
                 for c in range(len(paths.mix)):
-                    values[np.int64(place) * width + c] += path_term(paths, z, c, at, np.int64(position))
+                    values[np.int64(place) * width + c] += path_term(paths, z, c, at, position)
         elif width == 1:
-            a = paths.share[z, 0]
-            for position in span:
-                prefetch(slot, second.indices[min(position + np.uint64(_AHEAD), np.uint64(last))])
-                place, count = touch(slot, nodes, clock, count, second.indices[position])
-                values[place] += a
+            count = _add_one(sums, table, count, row_of(second, z), paths.share[z, 0])
         else:
-            a, b, c_, d = paths.share[z, 0], paths.share[z, 1], paths.share[z, 2], paths.share[z, 3]
-            for position in span:
-                prefetch(slot, second.indices[min(position + np.uint64(_AHEAD), np.uint64(last))])
-                place, count = touch(slot, nodes, clock, count, second.indices[position])
-                cell = place << np.uint64(2)
-                values[cell] += a
-                values[cell + np.uint64(1)] += b
-                values[cell + np.uint64(2)] += c_
-                values[cell + np.uint64(3)] += d
+            count = _add_four(sums, table, count, row_of(second, z), paths.share[z])
+    sums.clock[0] += count
+    return count
+
+
+@inline
+def _add_one(sums: Sums, table: Table, count: int, reached: Array, share: float) -> int:
+    for v in reached:
+        place, count = touch(sums.slot, sums.nodes, table, count, v)
+        sums.values[place] += share
+    return count
+
+
+@inline
+def _add_four(sums: Sums, table: Table, count: int, reached: Array, shares: Array) -> int:
+    for v in reached:
+        place, count = touch(sums.slot, sums.nodes, table, count, v)
+        add_four(sums.values, place << np.uint64(2), shares)
     return count
 
 
@@ -133,39 +175,57 @@ def _set_bound(paths: Paths, sums: Sums, bits: np.uint64) -> None:
 
 @helper
 def _offer_and_clear(best: Best, nodes: Array, values: Array, width: int) -> None:
-    for m in range(len(best.size)):
+    for m in range(len(best.size) if len(nodes) else 0):
         offer(best, m, nodes, values[m:], width)
-    for cell in range(len(nodes) * width):
+    for cell in range(len(values)):
         values[cell] = 0
 
 
+@inline
+def _limits(best: Best, sums: Sums, c: int) -> tuple[float, float, int]:
+    """What bar_for() takes, less what the hubs can add."""
+    return best.bar[c] - sums.bound[c], best.high_bar[c] - sums.bound[c], best.last[c]
+
+
 @helper
-def _offer_with_hubs(best: Best, paths: Paths, sums: Sums, count: int, hubs: np.uint64) -> None:
-    """Complete the sums of the nodes reached so far, where the hubs could lift them into a list."""
-    width, hub_bits = paths.share.shape[1], paths.hub_bits
+def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: int) -> int:
+    """The places of the nodes that the hubs' bound could lift into some list. Few are, so there is no branch."""
+    a, b, c, d = _limits(best, sums, 0), _limits(best, sums, 1), _limits(best, sums, 2), _limits(best, sums, 3)
+    hopefuls, count = sums.hopefuls, np.uint64(0)
+    for i in range(len(nodes)):
+        v, hopefuls[count] = nodes[i], i
+        if width == 1:
+            count += np.uint64(values[i] >= bar_for(v, *a))
+        else:
+            first_two = (values[4 * i] >= bar_for(v, *a)) | (values[4 * i + 1] >= bar_for(v, *b))
+            count += np.uint64(
+                first_two | (values[4 * i + 2] >= bar_for(v, *c)) | (values[4 * i + 3] >= bar_for(v, *d))
+            )
+    return int(np.int64(count))
+
+
+@helper
+def _offer_reached(best: Best, paths: Paths, sums: Sums, count: int, hubs: np.uint64) -> None:
+    """Offer the nodes reached so far, and complete their sums with the hubs where that could matter."""
+    width, hub_bits, hopefuls, first, step = paths.share.shape[1], paths.hub_bits, sums.hopefuls, 0, 32
     _set_bound(paths, sums, hubs)
-    for first in range(0, count, BATCH):
-        nodes, values = sums.nodes[first : min(first + BATCH, count)], sums.values[first * width :]
-        kept = 0
-        for i in range(len(nodes)):
-            hopeful = False
-            for m in range(len(best.size)):
-                hopeful |= values[i * width + m] + sums.bound[m] >= best.bar[m]
-            if hopeful:
-                prefetch(hub_bits, nodes[i])
-                nodes[kept] = nodes[i]
-                for c in range(width):
-                    values[kept * width + c] = values[i * width + c]
-                kept += 1
+    while first < count:
+        nodes, values = sums.nodes[first : smaller(first + step, count)], sums.values[first * width :]
+        kept = _find_hopefuls(best, sums, nodes, values, width)
         for i in range(kept):
-            _add_hubs(paths.share, hub_bits[nodes[i]] & hubs, values, i * width)
-        for cell in range(kept * width, len(nodes) * width):
-            values[cell] = 0
-        _offer_and_clear(best, nodes[:kept], values, width)
+            at = hopefuls[i]
+            hopefuls[i] = nodes[at]
+            prefetch(hub_bits, nodes[at] if hubs else 0)
+            for c in range(width):
+                values[i * width + c] = values[at * width + c]
+        for i in range(kept if hubs else 0):
+            _add_hubs(paths.share, hub_bits[hopefuls[i]] & hubs, values, i * width)
+        _offer_and_clear(best, hopefuls[:kept], values[: len(nodes) * width], width)
+        first, step = first + step, smaller(2 * step, BATCH)
 
 
 @helper
-def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, clock: int, hubs: np.uint64) -> None:
+def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, table: Table, hubs: np.uint64) -> None:
     """Offer the nodes reached through hubs alone, each from the shortest list that holds it."""
     width, unread = paths.share.shape[1], hubs
     while unread:
@@ -173,24 +233,23 @@ def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, clock: int, hubs: np.
         _set_bound(paths, sums, unread)
         followers, first, step = row_of(paths.second, np.uint32(z)), 0, 16
         while first < len(followers):
-            hopeful = False
+            # Past the head of the list, a node with no second hub cannot enter, and further on none can.
+            hopeful = alone = False
             for m in range(len(best.size)):
-                hopeful |= could_enter(best, m, sums.bound[m], followers[first])
+                bar = bar_for(followers[first], best.bar[m], best.high_bar[m], best.last[m])
+                hopeful |= sums.bound[m] >= bar
+                alone |= paths.share[z, m] >= bar
             if not hopeful:
                 break
-            # Past the head of the list, a node with no second hub cannot enter.
-            alone = False
-            for m in range(len(best.size)):
-                alone |= could_enter(best, m, paths.share[z, m], followers[first])
             count = 0
             for v in followers[first : first + step]:
                 bits = paths.hub_bits[v] & hubs
-                if (alone or bits != _ONE << z) and not bits & ~unread and sums.slot[v] < clock:
-                    sums.nodes[count] = v
+                if (alone or bits != _ONE << z) and not bits & ~unread and not _is_touched(sums, table, v):
+                    sums.hopefuls[count] = v
                     _add_hubs(paths.share, bits, sums.values, count * width)
                     count += 1
-            _offer_and_clear(best, sums.nodes[:count], sums.values, width)
-            first, step = first + step, min(2 * step, BATCH)
+            _offer_and_clear(best, sums.hopefuls[:count], sums.values[: count * width], width)
+            first, step = first + step, smaller(2 * step, BATCH)
         unread ^= _ONE << z
 
 
@@ -199,24 +258,21 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
     width = paths.share.shape[1]
     for row in range(first_row, len(sources)):
         u = sources[row]
-        if not open_row(best, u):
+        if not open_row(best, sources, row):
             return row
         low, high, hubs = paths.first.indptr[u], paths.first.indptr[u + 1], np.uint64(0)
         while low < high and paths.first.indices[low] < paths.hubs:
             hubs |= _ONE << np.uint64(paths.first.indices[low])
             low += 1
-        clock = start_clock(sums)
-        count = add_lists(paths, sums, clock, low, high)
-        sums.clock[0] += count
+        table = open_table(sums, _count_and_fetch(paths, paths.first.indices[low:high]))
+        count = add_lists(paths, sums, table, low, high)
         if paths.overlap >= 0:
             for i in range(count):
                 cell = i * width + paths.overlap
                 sums.values[cell] = overlap_ratio(paths, u, sums.nodes[i], sums.values[cell])
+        _offer_reached(best, paths, sums, count, hubs)
         if hubs:
-            _offer_with_hubs(best, paths, sums, count, hubs)
-            _offer_hub_lists(best, paths, sums, clock, hubs)
-        else:
-            _offer_and_clear(best, sums.nodes[:count], sums.values, width)
+            _offer_hub_lists(best, paths, sums, table, hubs)
         close_row(best, row)
     return len(sources)
 
@@ -228,11 +284,14 @@ def join_rows(
 ) -> None:  # fmt: skip
     """Line up several methods' rows: joined[m, entry] for every node that any of them lists. joined starts at 0."""
     for row in range(starts.shape[1]):
-        clock, count, first = start_clock(sums), 0, indptr[row]
+        entries = 0
+        for m in range(len(starts)):
+            entries += ends[m, row] - starts[m, row]
+        table, count, first = open_table(sums, entries), 0, indptr[row]
         for m in range(len(starts)):
             room = joined[m, first:]
             for at in range(starts[m, row], ends[m, row]):
-                place, count = touch(sums.slot, joined_nodes[first:], clock, count, nodes[at])
+                place, count = touch(sums.slot, joined_nodes[first:], table, count, nodes[at])
                 room[place] = values[at]
         sums.clock[0] += count
         indptr[row + 1] = first + count

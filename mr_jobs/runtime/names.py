@@ -22,13 +22,15 @@ def _grown(array: Array, size: int) -> Array:
 
 
 class Names:
-    def __init__(self, stored: Block | None = None) -> None:
+    def __init__(self, stored: Block | None = None, expected: int = 0) -> None:
         stored = stored or {}
         self.ends = stored.get("ends", np.zeros(1, np.int64))
         self.text = stored.get("text", np.zeros(0, np.uint8))
         self.keys = stored.get("keys", np.zeros(0, np.uint64))  # also the hash of an id, wherever one is needed
         self.slots = stored.get("slots", np.zeros(2, np.uint64))
         self.count = len(self.keys)
+        if expected:
+            self._rehash(expected)
 
     def add(self, names: Block) -> Array:
         """The numbers of these ids. New ones get the next numbers."""
@@ -58,10 +60,10 @@ class Names:
         self.ends = _grown(self.ends, self.count + names + 1)
         self.keys = _grown(self.keys, self.count + names)
         if 3 * (self.count + names) > len(self.slots):
-            self._rehash(2 * (self.count + names))
+            self._rehash(self.count + names)
 
     def _rehash(self, names: int) -> None:
-        self.slots = np.zeros(1 << (3 * names + 2).bit_length(), np.uint64)
+        self.slots = np.full(1 << (3 * names + 2).bit_length(), 0, np.uint64)  # zeros() would fault each page twice
         place_keys(self.keys[: self.count], self.slots)
 
     def spelled(self) -> Block:

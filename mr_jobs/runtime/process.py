@@ -1,5 +1,6 @@
 """Start-up savings for a process that is all ours: the command or a task, never a Python caller's."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -16,4 +17,9 @@ class _NoPandas(MetaPathFinder):
 def start_quickly() -> None:
     sys.meta_path.insert(0, _NoPandas())  # Arrow imports it, if it is there, only to see that an array is no Series
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that we need
+    if sys.platform == "linux":
+        # Keep freed blocks for the next ones. Fresh pages from the system cost a fifth of the time of preparing.
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 64 << 20)
     gc.set_threshold(100_000)  # imports make many objects and no garbage

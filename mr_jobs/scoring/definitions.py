@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mr_jobs.kernels.matrix import row_sums
 from mr_jobs.kernels.two_hop import MAX_HUBS, Paths
-from mr_jobs.kernels.walks import Walk
+from mr_jobs.kernels.walks import Giant, Walk
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import NODE, diagonal
 from mr_jobs.scoring.graph import Graph
@@ -14,6 +15,7 @@ from mr_jobs.scoring.methods import VIA, Scoring
 
 _MEAN_WEIGHT, _SECOND_WEIGHT, _NO_WEIGHT = (0.5, 0.5, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _HUB_DEGREE = 100
+GIANT_DEGREE = 50_000
 
 
 class TwoHopScore(NamedTuple):
@@ -87,7 +89,27 @@ def walk(graph: Graph, name: str, scoring: Scoring) -> Walk:
         scale, restart = inverse(graph.strength("out")), 0.0
     reach = np.maximum.accumulate(graph.strength(backward)[::-1])[::-1].copy()
     links = graph.matrix(forward)
-    head = np.zeros(graph.size, NODE)
+    head_reach = np.zeros(graph.size)
     linked = graph.degree(forward) > 0
-    head[linked] = links.indices[links.indptr[:-1][linked]]
-    return Walk(links, graph.matrix(backward), scale, restart, name == "propflow", reach, head)
+    head_reach[linked] = reach[links.indices[links.indptr[:-1][linked]]]
+    mean_weight = float(graph.strength(backward).sum() / max(len(links.indices), 1))
+    return Walk(
+        links,
+        graph.matrix(backward),
+        scale,
+        restart,
+        name == "propflow",
+        reach,
+        mean_weight,
+        head_reach,
+        _giant(graph, name, scale),
+    )
+
+
+def _giant(graph: Graph, name: str, scale: Array) -> Giant:
+    if name == "propflow" or graph.weighted or graph.degree()[:1].sum() < GIANT_DEGREE:
+        return Giant(np.zeros(0, bool), np.zeros(0), np.zeros(0, NODE))
+    links, linked, gain = graph.matrix("neighbours"), np.zeros(graph.size, bool), np.empty(graph.size)
+    linked[links.indices[: links.indptr[1]]] = True
+    row_sums(links, np.arange(graph.size, dtype=NODE), (scale * linked / scale.max()).astype(np.float32), gain)
+    return Giant(linked, gain * scale.max(), np.argsort(-gain, kind="stable").astype(NODE))

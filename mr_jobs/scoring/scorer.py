@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from mr_jobs.kernels import best, pairs, two_hop, walks
+from mr_jobs.kernels import best, last_multiply, pairs, two_hop, walks
 from mr_jobs.kernels.matrix import round_all
 from mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
 from mr_jobs.runtime.errors import InputError
@@ -76,7 +76,9 @@ class Scorer:
 
     def walk_lists(self, name: str, sources: Array, selection: Selection, x: Matrix, steps: int) -> Matrix:
         space = self.workspace
-        [lists] = space.fill(walks.walk_lists, sources, selection, [False], x, steps, self.walk(name), space.walker)
+        [lists] = space.fill(
+            last_multiply.walk_lists, sources, selection, [False], x, steps, self.walk(name), space.walker
+        )
         return _finite(lists)
 
     def lists(self, methods: list[str], sources: Array, selection: Selection) -> dict[str, Matrix]:

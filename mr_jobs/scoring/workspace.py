@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import NOT_A_TARGET, Best
+from mr_jobs.kernels.last_multiply import BINS
 from mr_jobs.kernels.two_hop import BATCH, Sums
-from mr_jobs.kernels.walks import Walker
+from mr_jobs.kernels.walks import GROUP_WORDS, Walker
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import NO_ROWS, NODE, Matrix
 from mr_jobs.scoring.definitions import SCORES_PER_PASS
@@ -42,22 +43,27 @@ class Workspace:
             nodes=np.zeros(places, NODE),
             values=np.zeros(places * SCORES_PER_PASS),
             bound=np.zeros(SCORES_PER_PASS),
+            hopefuls=np.zeros(BATCH, np.uint32),
         )
 
     @functools.cached_property
     def walker(self) -> Walker:
-        n = self.nodes
+        n, groups = self.nodes, self.nodes // (64 * GROUP_WORDS) + 1
         return Walker(
-            nodes=np.zeros(n, NODE),
+            nodes=np.zeros(n + 1, NODE),
             values=np.zeros(n),
-            touched=np.zeros(2 * n + 2, NODE),
+            touched=np.zeros(2 * n + 2 + GROUP_WORDS, NODE),
             sums=np.zeros(n),
             rate=np.zeros(n),
             received=np.zeros(n),
             reached=np.zeros(n + 1, NODE),
             cursor=np.zeros(n, np.int64),
-            gain=np.zeros(n),
-            bits=np.zeros(65 * (n // 4096 + 1), np.uint64),
+            next_reach=np.zeros(n),
+            bin=np.zeros(n, np.uint16),
+            rates=np.zeros((BINS, 3)),
+            owed=np.zeros(1),
+            bits=np.zeros(groups * GROUP_WORDS, np.uint64),
+            groups=np.zeros(groups, bool),
         )
 
     @functools.cached_property
@@ -83,7 +89,9 @@ class Workspace:
             ranked=selection.ranked,
             floor=np.full(methods, float(selection.floor)),
             unrounded=np.array(in_full) | (not selection.ranked),
-            bar=np.zeros(methods),
+            bar=np.full(SCORES_PER_PASS, np.inf),
+            high_bar=np.full(SCORES_PER_PASS, np.inf),
+            last=np.zeros(SCORES_PER_PASS, NODE),
             start=np.zeros(methods, np.int64),
             size=np.zeros(methods, np.int64),
             ends=np.zeros((methods, len(sources) + 1), np.int64),
