@@ -1,4 +1,4 @@
-"""The headline: whole processes against the yardstick, and the cases that must not be much slower than the plain one."""
+"""The headline: whole processes against the yardstick, and the hard cases against the plain one."""
 
 import filecmp
 import shutil

@@ -8,7 +8,7 @@ Pairs are summed and cut to the best K here, so that none of them crosses the sh
 the learned ranker also run in this step, since each needs all of a source's candidates in one place.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 from mrjob.step import MRStep
 
@@ -20,7 +20,7 @@ from mr_jobs.scoring.methods import Scoring
 
 
 class NeighbourPairs(ScoringJob):
-    SETTINGS: Any = Scoring
+    SETTINGS: ClassVar[Any] = Scoring
 
     def steps(self) -> list[MRStep]:
         return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_neighbour_pairs)]

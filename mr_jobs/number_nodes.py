@@ -69,7 +69,8 @@ class NumberNodes(ReadingJob):
             return
         from mr_jobs.runtime.names import Names
 
-        names, mentions, understood = Names(), np.zeros(0, np.int64), {}
+        names, mentions = Names(), np.zeros(0, np.int64)
+        understood: dict[str, str] = {}
         facts: Counter[str] = Counter()
         for block in blocks:
             facts.update(block["facts"])

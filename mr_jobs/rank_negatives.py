@@ -40,7 +40,7 @@ class RankNegatives(SummingJob):
         ]
 
     def mapper_score_both_sides(self, key: str, block: Block) -> Records:
-        result = {}
+        result: Block = {}
         for side in _SIDES:
             rows = self.graph.rows(side, block["sources"])
             counts = rows.values if side == "negatives" else np.ones(len(rows.indices))
@@ -52,7 +52,7 @@ class RankNegatives(SummingJob):
     def fold(self, blocks: list[Block]) -> Block:
         from mr_jobs.scoring.distribution import summed_by_value
 
-        result = {}
+        result: Block = {}
         for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.methods):
             columns = [
                 np.concatenate([block[f"{prefix}/{column}"] for block in blocks]) for column in ("scores", "counts")

@@ -43,7 +43,8 @@ class TopN(TopK, SummingJob):
         ]
 
     def mapper_best_pairs(self, key: str, block: Block) -> Records:
-        n, sources, result = self.settings.top_n, block["sources"], {}
+        n, sources = self.settings.top_n, block["sources"]
+        result: Block = {}
         for name in self.settings.methods:
             selection, best = self.selection(name), NO_PAIRS
             for part in batches(np.minimum(row_sizes(self.graph, sources, [name], self.settings), n), _BATCH_ENTRIES):
@@ -61,7 +62,7 @@ class TopN(TopK, SummingJob):
         if not self.graph.directed:
             once = self.graph.position[sources] < self.graph.position[targets]
             sources, targets = sources[once], targets[once]
-        result = {}
+        result: Block = {}
         for name, scores in self._as_if_absent(sources, targets).items():
             pairs = {"sources": sources, "targets": targets, "scores": -self.scorer.rounded(name, scores)}
             result |= nest(name, best_pairs(self.graph, [pairs], self.settings.top_n))
@@ -83,7 +84,7 @@ class TopN(TopK, SummingJob):
         return {name: scores[name] for name in methods}
 
     def fold(self, blocks: list[Block]) -> Block:
-        result = {}
+        result: Block = {}
         for name in self.settings.methods:
             result |= nest(name, best_pairs(self.graph, [unnest(name, block) for block in blocks], self.settings.top_n))
         return result

@@ -146,7 +146,8 @@ class Chain:
 
     def discard(self, job: Job) -> None:
         """Free the disk early, where that is cheap."""
-        if self.runner.on_this_machine and self.touched.pop(job.key, None):
+        if self.runner.on_this_machine and job.key in self.touched:
+            del self.touched[job.key]
             self.files.remove(f"{self.root}/{job.key}")
             del job._result
 

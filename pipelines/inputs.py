@@ -53,12 +53,8 @@ def open_inputs(
     if role == "links":
         template = dataclasses.replace(template, **layout)  # type: ignore[arg-type]
     paths = [given] if isinstance(given, str | os.PathLike) else given
-    if (
-        role == "ids"
-        and paths is given
-        or not (
-            isinstance(paths, list | tuple) and paths and all(isinstance(path, str | os.PathLike) for path in paths)
-        )
+    if (role == "ids" and paths is given) or not (
+        isinstance(paths, list | tuple) and paths and all(isinstance(path, str | os.PathLike) for path in paths)
     ):
         from pipelines.tables import save_table
 
@@ -85,7 +81,8 @@ def open_inputs(
     found = [file for path in paths for file in _files_at(chain, os.fspath(path), template, look)]
     if not found:
         raise InputError(
-            f"{os.fspath(paths[0])}: it is empty, or has only a header and comments; give a file with {'one id' if role == 'ids' else 'two ids'} on each line"
+            f"{os.fspath(paths[0])}: it is empty, or has only a header and comments; "
+            f"give a file with {'one id' if role == 'ids' else 'two ids'} on each line"
         )
     return found
 

@@ -133,8 +133,10 @@ class Options:
         for name in keywords.keys() - fields.keys():
             close = "".join(f"; did you mean {match}?" for match in difflib.get_close_matches(name, fields, 1))
             raise InputError(f"{command} has no option {name}{close}")
-        given = {name: _checked(fields[name], value) for name, value in keywords.items() if value is not None}
-        options = cls(command, **{"quiet": True} | given)
+        given: dict[str, Any] = {
+            name: _checked(fields[name], value) for name, value in keywords.items() if value is not None
+        }
+        options = cls(command, **{"quiet": True, **given})
         options._check_together(given)
         options._normalize()
         return options

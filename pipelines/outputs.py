@@ -123,7 +123,8 @@ class Destination:
         if job.summary.get("formulas disarmed"):
             chain.progress.note(
                 "output",
-                "ids that begin like a formula got a leading ', which mrlink removes on reading; TSV, JSON Lines and Parquet leave ids untouched",
+                "ids that begin like a formula got a leading ', which mrlink removes on reading; "
+                "TSV, JSON Lines and Parquet leave ids untouched",
             )
         if path and is_uri(path):
             chain.files.move_parts(published, path.rstrip("/"))

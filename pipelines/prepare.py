@@ -4,6 +4,8 @@ import dataclasses
 import functools
 from typing import Any
 
+import numpy as np
+
 from mr_jobs.number_nodes import NumberNodes
 from mr_jobs.row_normalize import RowNormalize
 from mr_jobs.runtime.errors import InputError
@@ -97,6 +99,14 @@ class Dataset:
     def timed(self) -> bool:
         return bool(self.numbered.summary.get("links with time", 0) >= self.numbered.summary["links lines"])
 
+    def time_span(self, graph: Prepared) -> str:
+        """For a --before that leaves one side empty: numbers may have been meant as something other than Unix time."""
+        times = graph.facts.get("time percentiles")
+        if self.before is None or not times:
+            return ""
+        first, last = (np.datetime64(int(times[at]), "s") for at in (0, -1))
+        return f" (the links' times were read as running from about {first} to {last})"
+
     def own_split(self, repeat: int = 0) -> list[dict[str, Any]]:
         """The split that the options ask for, if any."""
         options = self.chain.options
@@ -108,7 +118,7 @@ class Dataset:
         chain, options, nodes = self.chain, self.chain.options, self.numbered
         lines = sum(count for name, count in nodes.summary.items() if name.endswith(" lines"))
         tasks = chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
-        settings = {"directed": options.directed, "weighted": options.weighted, "splits": splits or []}
+        settings: dict[str, Any] = {"directed": options.directed, "weighted": options.weighted, "splits": splits or []}
         settings |= {"since": self.since, "until": self.until, "ignore_test_files": for_training}
         dictionary = nodes.summary["dictionary bytes"]
         memory = Memory(dictionary, nodes.summary["ids"] * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
@@ -153,7 +163,8 @@ class Dataset:
             log = next(file.dialect for file in self.files if file.dialect.role == "reposts")
             if not counts.get("repost pairs"):
                 raise log.error(
-                    "no repost is left, apart from self-reposts and those outside the time window; check --since and --until"
+                    "no repost is left, apart from self-reposts and those outside the time window; "
+                    "check --since and --until"
                 )
             if not counts["reposting nodes with links"]:
                 hint = " (--tweet-ids chooses between numbers and handles)" * (log.format == "tweets")
@@ -170,7 +181,8 @@ class Dataset:
         )
         note(
             "graph",
-            f"{counted(counts['known nodes'], 'node')}, {counted(counts['links'], 'link')}, {kind}{', weighted' * options.weighted}",
+            f"{counted(counts['known nodes'], 'node')}, {counted(counts['links'], 'link')}, "
+            f"{kind}{', weighted' * options.weighted}",
         )
         repeats = counts["links read"] - counts["links"]
         note("dropped", f"{counted(counts['links loops'], 'self-loop')}, {counted(repeats, 'repeat')}")
@@ -187,11 +199,13 @@ class Dataset:
             only = counts["reposting nodes"] - counts["reposting nodes with links"]
             note(
                 "reposts",
-                f"{counted(counts['repost pairs'], 'pair')}, {counted(only, 'account')} known only from them; dropped {', '.join(dropped)}",
+                f"{counted(counts['repost pairs'], 'pair')}, {counted(only, 'account')} known only from them; "
+                f"dropped {', '.join(dropped)}",
             )
         if "test read" in counts:
             tested, old = counts.get("test links", 0), counts["test in training"]
             note(
                 "test",
-                f"{counted(tested, 'link')}; dropped {old:,} already in training and {counted(counts['test read'] - tested - old, 'repeat')}",
+                f"{counted(tested, 'link')}; dropped {old:,} already in training and "
+                f"{counted(counts['test read'] - tested - old, 'repeat')}",
             )

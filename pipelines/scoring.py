@@ -30,7 +30,7 @@ class Pass:
     ) -> None:  # fmt: skip
         self.chain, self.graph, self.settings, self.choice = chain, graph, settings, choice or {}
         self.scoring = Scoring(**settings)
-        self.side = {"graph": graph.job, **side}
+        self.side: dict[str, Any] = {"graph": graph.job, **side}
         nodes = graph.counts["nodes"]
         self.share = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
         self.memory = Memory(**sizing.scoring_memory(graph.facts, nodes, self.scoring.methods, self.scoring.via))
@@ -95,14 +95,16 @@ class Pass:
         """Say how much work lies ahead, and whether a few hubs cause most of it."""
         facts, sources = self.graph.facts, self.start.summary["sources"]
         self.chain.progress.say(
-            f"Scoring {counted(sources, 'source')}: the work of about {amount(self.start.summary['work'])} two-hop paths"
+            f"Scoring {counted(sources, 'source')}: "
+            f"the work of about {amount(self.start.summary['work'])} two-hop paths"
             + f", in {self.tasks} tasks." * (self.tasks > 1) + "." * (self.tasks == 1)
         )  # fmt: skip
         hubs = [hub for hub in facts["hubs"] if hub[2] > 0.05]
         if facts["paths"]["any"] >= _HUB_WARNING_PATHS and (share := sum(hub[2] for hub in hubs)) > 0.5:
             named = ", ".join(f"{name} ({degree:,.0f} neighbours)" for name, degree, _ in hubs)
             self.chain.progress.say(
-                f"{share:.0%} of all paths pass through {named}. --max-degree {hubs[-1][1] - 1:.0f} would remove {'them' if hubs[1:] else 'it'}."
+                f"{share:.0%} of all paths pass through {named}. "
+                f"--max-degree {hubs[-1][1] - 1:.0f} would remove {'them' if hubs[1:] else 'it'}."
             )
 
 
@@ -118,6 +120,7 @@ def statistics_for(
     if not choice and (binned := [name for name in job.summary["statistics"]["binned"] if name in ranked]):
         chain.progress.note(
             "borda",
-            f"beyond the best million pairs, ranks of {', '.join(binned)} come from a histogram whose bins are at most 0.0061% wide",
+            f"beyond the best million pairs, ranks of {', '.join(binned)} come from a histogram "
+            f"whose bins are at most 0.0061% wide",
         )
     return job

@@ -43,7 +43,7 @@ def _from_table(given: Any, dialect: Dialect) -> Any:
     if dialect.role == "ids" and not hasattr(given, "columns"):
         return pa.table({"source": given if hasattr(given, "__array__") else list(given)})
     if isinstance(given, list | tuple | np.ndarray):
-        columns = given.T if isinstance(given, np.ndarray) else list(zip(*given, strict=True)) or [[], []]
+        columns = given.T if isinstance(given, np.ndarray) else list(zip(*given, strict=True)) or [(), ()]
         return pa.table(dict(zip(["source", "target", *map(str, range(2, len(columns)))], columns, strict=True)))
     if type(given).__module__.startswith("pandas"):
         return pa.Table.from_pandas(given, preserve_index=False).replace_schema_metadata()
@@ -62,10 +62,10 @@ def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> A
 
 def _from_networkx(graph: Any, dialect: Dialect) -> Any:
     dialect.declares_direction, dialect.both_ways = graph.is_directed(), not graph.is_directed()
-    nodes = list(graph)
+    nodes = tuple(graph)
     sources, targets, attributes = list(zip(*graph.edges(data=True))) or [(), (), ()]
     if not (all(isinstance(node, str) for node in nodes) or all(isinstance(node, int | np.integer) for node in nodes)):
-        nodes, sources, targets = (list(map(str, each)) for each in (nodes, sources, targets))
+        nodes, sources, targets = (tuple(map(str, each)) for each in (nodes, sources, targets))
         if len(set(nodes)) < len(nodes):
             raise dialect.error("two of its nodes read the same as text; relabel them")
     ids = pa.array(nodes)

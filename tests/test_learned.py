@@ -17,14 +17,14 @@ STORED = ROOT / "tests" / "stored"
 
 
 def follower_graph(nodes=500):
-    """Circles of 25 in which half of all follows are returned, so that there is something to learn."""
+    """Circles of 25. Even accounts always follow back and odd ones never, which no single score can know."""
     rng = np.random.default_rng(1)
     sources = rng.integers(nodes, size=nodes * 5)
     targets = np.where(rng.random(len(sources)) < 0.8, sources // 25 * 25, 0) + (
         rng.random(len(sources)) ** 2 * 25
     ).astype(int)
     pairs = list(zip(sources.tolist(), targets.tolist()))
-    return [pairs[at // 2][:: 1 - 2 * (at % 2)] for at in range(2 * len(pairs)) if at % 4 != 3]
+    return [link for u, v in pairs for link in [(u, v), (v, u)][: 2 - v % 2]]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def trained(tmp_path_factory):
 
 
 def test_it_beats_every_single_score(trained):
-    result = pipelines.evaluate(trained[0], holdout=0.1, score="learned,ppr,ra,aa", report="report.html")
+    result = pipelines.evaluate(trained[0], holdout=0.1, score="learned,ppr,ra,aa,katz", report="report.html")
     assert result["winner"] == "learned"
     assert result["lead"]["beyond_noise"]
     assert "follows back" in list(result["learned"]["importance"])[:5]

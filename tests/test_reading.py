@@ -76,6 +76,7 @@ SAME = {
     "spaced names": " Source Node , Destination Node \n" + lines("{},{}\n"),
     "names with ids": "followee_id,follower_id\n" + lines("{1},{0}\n"),
     "numbered names": "id_1,id_2\n" + lines("{},{}\n"),
+    "only the weight has a known name": "who,whom,Weight\n" + lines("{},{},2\n"),
     "pandas index": ",src,dst\n" + lines("0,{},{}\n"),
     "joined files": "from,to\n" + lines("{},{}\n", CLEAN[:2]) + "from,to\n" + lines("{},{}\n", CLEAN[2:]),
     "line breaks in a note": "source,note,target\n" + lines('{},"one\ntwo, ""three""\n",{}\n'),
@@ -262,6 +263,12 @@ def test_weights(content):
 def test_bad_weights(weight):
     assert "line 3" in refusal(
         "predict", write("links.txt", f"source;target;weight\na;b;1\nb;c;{weight}\n"), "--weighted"
+    )
+
+
+def test_thousands_among_decimal_commas():
+    assert "line 3" in refusal(
+        "predict", write("links.txt", "source;target;weight\na;b;0,5\nb;c;1.200\n"), "--weighted"
     )
 
 
@@ -455,8 +462,10 @@ def test_csv_disarms_formulas_and_says_so():
 
 
 FRAGMENTS = [
-    *"ab12,;|\t\"' \n\n\n\r#%{}:*\0é", "\ufeff", "source", "target", "weight", "time", "1.5", "2024-01-02", "01/02/03", "*Vertices 2\n", "*Arcs\n",
-    "*Edgeslist\n", "%%MatrixMarket matrix coordinate real general\n", "2 2 1\n", "% sym x\n", "{'weight': 1}", '{"source":"a","target":1}\n',
+    *"ab12,;|\t\"' \n\n\n\r#%{}:*\0é", "\ufeff", "source", "target", "weight", "time", "1.5",
+    "2024-01-02", "01/02/03", "*Vertices 2\n", "*Arcs\n",
+    "*Edgeslist\n", "%%MatrixMarket matrix coordinate real general\n", "2 2 1\n",
+    "% sym x\n", "{'weight': 1}", '{"source":"a","target":1}\n',
     '{"data":[{"author_id":"1"}]}\n', "source,target,weight,time\n", "a b\n", "1,2\n",
 ]  # fmt: skip
 

@@ -165,7 +165,7 @@ def test_a_mistyped_keyword():
 def test_a_graph_that_cannot_fit_is_refused():
     launch = Launch(None, ["scoring"], {}, memory=Memory(mapped=10e9, heap=1e9, per_thread=1e9))
     assert threads_that_fit(launch, 8, 16 << 30, mapped_counts=True) == 4
-    with pytest.raises(pipelines.InputError, match="needs 12.7 GB.*--max-degree"):
+    with pytest.raises(pipelines.InputError, match=r"needs 12\.7 GB.*--max-degree"):
         threads_that_fit(launch, 8, 8 << 30, mapped_counts=True)
 
 

@@ -138,13 +138,13 @@ def settle_columns(dialect: Dialect, names: Sequence[str], implied: Sequence[str
         raise dialect.error(f"it has {dialect.width} columns, too few for {dialect.columns_option} {','.join(listed)}")
     unexplained = not dialect.columns and dialect.width > len(positions) and not dialect.attributes
     for column in [*dialect.id_columns, *dialect.needed]:
-        # With no column that could be one, each line weighs 1.
-        if column not in positions and not (column == "time" and dialect.attributes):
-            if column != "weight" or unexplained:
-                raise dialect.error(
-                    f"no column is known to hold the {column}; name the columns in order, as in "
-                    f"{dialect.columns_option} source,target{f',{column}' * (column in _VALUE_NAMES)}"
-                )
+        # With no column that could be a weight, each line weighs 1. Attributes are looked at line by line.
+        excused = not unexplained if column == "weight" else column == "time" and dialect.attributes
+        if column not in positions and not excused:
+            raise dialect.error(
+                f"no column is known to hold the {column}; name the columns in order, as in "
+                f"{dialect.columns_option} source,target{f',{column}' * (column in _VALUE_NAMES)}"
+            )
     if dialect.role == "reposts" and unexplained and not names:
         raise dialect.error(
             "without a header, its third column could be a count or a time; "

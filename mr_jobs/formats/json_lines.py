@@ -117,7 +117,9 @@ def parse_tweets(chunk: Chunk) -> Rows:
     flat = pa.StructArray.from_arrays([column[name] for name in _V2_TWEET], fields=list(tweet))
     found.append(_v2_reposts(flat, everyone, column["includes"], by_name))
     pages = column["data"]
-    paged = (pages, everyone) if streamed else (pc.list_flatten(pages), pc.list_parent_indices(pages).to_numpy())
+    paged: tuple[Any, Any] = (
+        (pages, everyone) if streamed else (pc.list_flatten(pages), pc.list_parent_indices(pages).to_numpy())
+    )
     found.append(_v2_reposts(*paged, column["includes"], by_name))
 
     lines, sources, targets, times = zip(*found)

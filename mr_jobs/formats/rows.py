@@ -116,8 +116,9 @@ class Rows:
             weights = weights.cast(pa.float64(), safe=False)
         except pa.ArrowException:
             text = pc.utf8_trim_whitespace(weights.cast(pa.string()))
-            doubtful = pc.match_substring_regex(text, r"^[1-9]\d{0,2},\d{3}$")
-            self.refuse(doubtful, "has a comma that could mark decimals or thousands; write it as 1.234 or 1234")
+            doubtful = pc.match_substring_regex(text, r"^[1-9]\d{0,2}[,.]\d{3}$")
+            doubtful = pc.and_(doubtful, pc.any(pc.match_substring(text, ",")))
+            self.refuse(doubtful, "has a mark that could be for decimals or thousands; write 1234.5, with no commas")
             text = pc.replace_substring(text, ",", ".")
             weights = pc.if_else(pc.match_substring_regex(text, NUMBER), text, None).cast(pa.float64())
         weights = self.columns["weight"] = weights.to_numpy(zero_copy_only=False)

@@ -230,6 +230,11 @@ def _find_header(content: list[_Line], dialect: Dialect) -> tuple[int, list[str]
                 or not (reused or patterned or links_above)
             ):
                 return at + 1, fields
+    named_values = [at for at in positions_by_name(rows[0], dialect.role)[0].values() if len(rows[0][at]) > 1]
+    if ends > 1 and any(
+        rows[1:] and all(re.match(r"[-+.]?\d", "".join(row[at : at + 1])) for row in rows[1:]) for at in named_values
+    ):
+        return 1, rows[0]  # such as "weight" above numbers
     width = Counter(map(len, rows)).most_common(1)[0][0]
     ids = [dialect.columns.index(name) for name in dialect.id_columns] if dialect.columns else range(ends)
     if dialect.header:
@@ -267,7 +272,7 @@ def _refuse_adjacency_list(body: list[_Line], whole_file: bool, dialect: Dialect
         return
     ids = {field for row in rows for field in row[:2]}
     extras = [field for line in wide for field in line.fields[2:]]
-    ragged = len({len(row) for row in rows if len(row) > 1}) > 1 or 1 < len(rows) - len(wide)
+    ragged = len({len(row) for row in rows if len(row) > 1}) > 1 or len(rows) - len(wide) > 1
     if _numeric(list(ids)):
         top = max(float(field) for field in ids)
         alike = all(field.isdecimal() and float(field) <= 2 * top + 2 * len(extras) for field in extras)

@@ -1,4 +1,4 @@
-"""The @kernel decorator, and the prefetch instruction that numba lacks."""
+"""The decorators that compile kernels, and the few instructions that numba lacks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import caching, cgutils, event
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 from mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
@@ -33,7 +34,7 @@ class _Cache(caching.FunctionCache):
     _impl_class = _CacheImpl
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba would first import all that its compiler knows, for 0.4 s in every task. Finished code needs none of it."""
+        """numba would first import its whole compiler, for 0.4 s in every task. Finished code needs none of it."""
         return self._load_overload(sig, target_context)
 
 
@@ -50,29 +51,30 @@ event.register("numba:compile", _TellWatchers())
 
 # Without numba's runtime there is no reference counting, which would cost two atomic operations for each array
 # in each call. Without fastmath, sums keep their order.
+_njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled loop that Python calls."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = _njit(**_OPTIONS)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """A compiled function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for inner loops, too small to be worth a call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 def view(function: Callable[..., Any]) -> Any:
     """A helper that returns a slice. Without the runtime that cannot cross a call, so its source is pasted in."""
-    return numba.njit(inline="always", **_OPTIONS)(function)
+    return _njit(inline="always", **_OPTIONS)(function)
 
 
 @inline
@@ -84,6 +86,9 @@ def smaller(one: Any, other: Any) -> Any:
 @inline
 def larger(one: Any, other: Any) -> Any:
     return one if one > other else other
+
+
+leading_zeros: Any = numbers.leading_zeros
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:

@@ -50,7 +50,7 @@ def two_hop_pairs(sources: Array, targets: Array, paths: Paths, scores: Array) -
 
 @kernel
 def strongest_middles(sources: Array, targets: Array, paths: Paths, middles: Array, terms: Array) -> None:
-    """middles[pair, :] gets the nodes that add most to score 0, largest first. terms, which start at 0, say how much."""
+    """middles[pair, :] gets the nodes that add most to score 0, largest first, and terms (from 0) how much."""
     first, arriving, last = paths.first, paths.arriving, middles.shape[1] - 1
     for pair in range(len(sources)):
         u, v = sources[pair], targets[pair]

@@ -8,10 +8,9 @@ through hubs alone is looked for only while the hubs' shares together could lift
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from mr_jobs.kernels.best import Best, bar_for, close_row, offer, open_row
-from mr_jobs.kernels.jit import add_four, helper, inline, kernel, larger, prefetch, smaller
+from mr_jobs.kernels.jit import add_four, helper, inline, kernel, larger, leading_zeros, prefetch, smaller
 from mr_jobs.kernels.matrix import row_of, value_at
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
@@ -72,7 +71,7 @@ def overlap_ratio(paths: Paths, u: int, v: int, shared: float) -> float:
 
 @helper
 def open_table(sums: Sums, entries: int) -> Table:
-    """A table for a row with at most so many nodes. A small one stays in the cache, where a slot for every node cannot."""
+    """A table for a row with at most so many nodes. A small one stays in the cache; one for all nodes cannot."""
     if sums.clock[0] + len(sums.slot) >= 1 << 32:
         for v in range(len(sums.slot)):
             sums.slot[v] = 0

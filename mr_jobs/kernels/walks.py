@@ -6,10 +6,9 @@ Every sum runs from the highest-numbered z down, whether it is pushed from z or 
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from mr_jobs.kernels.best import Best
-from mr_jobs.kernels.jit import helper, inline, kernel, larger, prefetch, smaller
+from mr_jobs.kernels.jit import helper, inline, kernel, larger, leading_zeros, prefetch, smaller
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
@@ -146,7 +145,7 @@ def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int,
     walker.owed[0] = 0
     for step in range(steps):
         size, reached = _multiply(walk, walker, size, u, reached, defer and step == steps - 1)
-    return size, reached
+    return size, int(reached)
 
 
 @helper

@@ -37,7 +37,7 @@ class Features:
     ) -> tuple[Matrix, dict[str, Array]]:
         """The pairs to rank, and their features. With asked pairs, a value is 1 + the index of an asked one, else 0."""
         selection = selection._replace(floor=0.0, ranked=True)
-        lists = {}
+        lists: dict[str, Matrix] = {}
         for name, count in CANDIDATES.items():
             if self.inputs.reposts or name not in REPOST_SCORES:
                 lists |= self.scorer.lists(

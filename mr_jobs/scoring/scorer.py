@@ -82,7 +82,8 @@ class Scorer:
         return _finite(lists)
 
     def lists(self, methods: list[str], sources: Array, selection: Selection) -> dict[str, Matrix]:
-        space, found = self.workspace, {}
+        space = self.workspace
+        found: dict[str, Matrix] = {}
         pruned = selection.k < self.graph.size or selection.floor > 0
         for names in _two_hop_passes(methods):
             full = [self.in_full(name) for name in names]
@@ -198,7 +199,7 @@ class Scorer:
         return result
 
     def raw_pairs(self, methods: list[str], sources: Array, targets: Array, via: str | None = None) -> dict[str, Array]:
-        found = {}
+        found: dict[str, Array] = {}
         for names in _two_hop_passes(methods):
             scores = np.zeros((len(names), len(sources)))
             pairs.two_hop_pairs(sources, targets, self.reversed_paths(names, via), scores)

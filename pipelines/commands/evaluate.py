@@ -58,8 +58,10 @@ class Trial:
             dataset.summarize(graph)
         sample = {"sample": options.sample, "seed": options.seed + repeat}
         choice = {"having": self.truth} | sample
-        self.side = {"statistics": statistics_for(chain, graph, options.methods, choice if options.sample else None)}
-        self.side["model"] = learning.model_file(dataset, graph, splits)  # type: ignore[assignment]
+        self.side: dict[str, Any] = {
+            "statistics": statistics_for(chain, graph, options.methods, choice if options.sample else None)
+        }
+        self.side["model"] = learning.model_file(dataset, graph, splits)
         self.metrics = self._judge_lists(options.methods, choice, announce=not repeat, **self.side)
         self.over_pairs: dict[str, dict[str, Any]] = {}
         self.analyses: dict[str, Any] = {"graph": results.graph_counts(graph, self.metrics)}
@@ -145,7 +147,7 @@ def _check_test_set(chain: Chain, dataset: Dataset, graph: Prepared) -> None:
         if name
         else "raise --holdout"
         if options.holdout
-        else "choose an earlier --before"
+        else f"choose an earlier --before{dataset.time_span(graph)}"
     )
     if not counts["links"] or not graph.facts["entries"]:
         raise InputError("no link is left for training; hide fewer links, or raise --max-degree")
@@ -153,9 +155,11 @@ def _check_test_set(chain: Chain, dataset: Dataset, graph: Prepared) -> None:
         return
     if not counts.get("test links"):
         raise InputError(
-            f"the test set is empty{', apart from links already in training' * bool(counts['test in training'])}; {remedy}"
+            f"the test set is empty{', apart from links already in training' * bool(counts['test in training'])}"
+            f"; {remedy}"
         )
     if not counts["test links of known nodes"]:
         raise InputError(
-            f"the test links share no node with the training graph; {f'{name}: use the same ids in both' if name else 'hide fewer links'}"
+            f"the test links share no node with the training graph; "
+            f"{f'{name}: use the same ids in both' if name else 'hide fewer links'}"
         )

@@ -43,7 +43,8 @@ def run(chain: Chain, edges: Any) -> Any:
     counts = job.summary
     note(
         "output",
-        f"{counted(counts['rows'], 'pair')}; scored 0: {counts['unknown pairs']:,} with an unknown id, {counts['self pairs']:,} of a node with itself",
+        f"{counted(counts['rows'], 'pair')}; scored 0: {counts['unknown pairs']:,} with an unknown id, "
+        f"{counts['self pairs']:,} of a node with itself",
     )
     if counts["skipped lines"]:
         note("output", f"{counted(counts['skipped lines'], 'bad line')} of pairs skipped")

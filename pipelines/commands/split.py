@@ -20,7 +20,9 @@ def run(chain: Chain, edges: Any) -> Any:
     graph = dataset.prepare(dataset.own_split())
     dataset.summarize(graph)
     if not graph.counts.get("test links") or not graph.counts["links"]:
-        chain.progress.warn(f"the {'test' if graph.counts['links'] else 'training'} side is empty")
+        chain.progress.warn(
+            f"the {'test' if graph.counts['links'] else 'training'} side is empty{dataset.time_span(graph)}"
+        )
     weighted = options.weighted or dataset.numbered.summary.get("links with weight")
     values = ["weight"] * bool(weighted) + ["time"] * dataset.timed
     blocks = Pass(chain, graph, options.scoring(["pa"], top_k=100))

@@ -48,7 +48,8 @@ def _table(rows: list[list[str]]) -> str:
 
 def _figure(plot: Plot) -> str:
     image = f'<img alt="{escape(plot.title)}" src="data:image/svg+xml;base64,{base64.b64encode(plot.svg).decode()}">'
-    return f'<figure><h2>{escape(plot.title)}</h2>{image}<figcaption class="aside">{escape(plot.caption)}</figcaption></figure>'
+    caption = f'<figcaption class="aside">{escape(plot.caption)}</figcaption>'
+    return f"<figure><h2>{escape(plot.title)}</h2>{image}{caption}</figure>"
 
 
 def _overlap(result: dict[str, Any]) -> str:

@@ -21,7 +21,7 @@ _COLOURS = [
     "#994F00",
 ]
 _DASHES = ["-", "--", "-.", ":"]
-_STYLE = {
+_STYLE: Any = {
     "svg.hashsalt": "mrlink",
     "font.size": 11,
     "text.parse_math": False,

@@ -94,7 +94,8 @@ def _verdict(options: Options, metric: str, scores: Array, resampled: Array) -> 
         gap = float(scores[order[0]] - scores[order[1]])
         lead = {"over": methods[order[1]], "by": gap, "interval": [low, high], "beyond_noise": low > 0}
         text = (
-            f"{winner} {'wins' if gap else 'ties for first'} with {metric.upper()} {scores[order[0]]:.4f}. Its lead of {gap:.4f} over {lead['over']} is "
+            f"{winner} {'wins' if gap else 'ties for first'} with {metric.upper()} {scores[order[0]]:.4f}. "
+            f"Its lead of {gap:.4f} over {lead['over']} is "
             f"{'beyond' if low > 0 else 'within'} the noise (95% interval {low:.4f} to {high:.4f})."
         )
     return {

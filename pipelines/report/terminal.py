@@ -24,11 +24,13 @@ def table_cells(result: dict[str, Any]) -> list[list[str]]:
 def remarks(result: dict[str, Any]) -> list[str]:
     graph, task = result["graph"], result["task"]
     lines = [
-        f"Task: {task['description']}. Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."
+        f"Task: {task['description']}. "
+        f"Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."
     ]
     if "all_pairs" in result:
         lines.append(
-            f"Of {graph['test_links']:,} test links, {graph['beyond_two_hops']:.1%} join nodes with no shared neighbour, where no "
+            f"Of {graph['test_links']:,} test links, {graph['beyond_two_hops']:.1%} "
+            f"join nodes with no shared neighbour, where no "
             f"two-hop method reaches, and {graph['test_links_of_unseen_nodes']:,} have a node that training never saw."
         )
         if (basis := result["all_pairs"])["sampled"]:

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
@@ -144,12 +145,11 @@ class Runner:
             "--no-bootstrap-mrjob",
         ]
         job = launch.job([*arguments, *inputs])
-        job._runner_class = lambda: self.MRJOB_RUNNER
         self.launch, self.logged_errors = launch, []
         try:
             # make_runner() would mistake some of a Python caller's own arguments for those of a task.
             with self.MRJOB_RUNNER(**job._runner_kwargs() | {"stdin": io.BytesIO()}) as self.current:
-                self.current.launch = launch
+                self.current.owner = self
                 self.current.run()
         except MrlinkError:
             raise
@@ -166,7 +166,7 @@ class Runner:
             return InputError(
                 min(
                     bad_input,
-                    key=lambda text: [int(line) for line in re.findall(r", line (\d+):", text)] or [float("inf")],
+                    key=lambda text: [int(line) for line in re.findall(r", line (\d+):", text)] or [sys.maxsize],
                 )
             )
         logged = [line.strip() for text in self.logged_errors for line in text.splitlines()]

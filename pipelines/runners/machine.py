@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, ClassVar
 
 from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
@@ -30,13 +30,13 @@ _LOCAL_TASK_SHARE = 1 / 200  # of a cluster's task: about a second of work, whic
 class _PlannedTasks:
     """mrjob's simulated runners cut each step into twice as many tasks as cores. Run the planned ones instead."""
 
-    launch: Launch
+    owner: Any  # the Inline or Local that started this runner
 
     def _pick_mapper_split_size(self, input_paths: list[str], step_num: int) -> float:
         return math.inf
 
     def _num_reducers(self, step_num: int) -> float:
-        return self.launch.reducers / 2
+        return float(self.owner.launch.reducers / 2)
 
 
 class _InlineRunner(_PlannedTasks, InlineMRJobRunner):
@@ -50,12 +50,12 @@ class _LocalRunner(_PlannedTasks, LocalMRJobRunner):
             try:
                 list(pool.map(lambda task: task(), funcs))
             except BaseException:
-                self.stop_tasks()
+                self.owner.stop_tasks()
                 raise
 
 
 class Inline(Runner):
-    MRJOB_RUNNER: Any = _InlineRunner
+    MRJOB_RUNNER: ClassVar[Any] = _InlineRunner
     on_this_machine = True
 
     @contextlib.contextmanager
@@ -107,11 +107,10 @@ class Inline(Runner):
             self.write_feed(source, source := f"{temporary}/{MANIFEST}")
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         threads = threads_that_fit(launch, self.cores, memory, mapped_counts=False)
-        site = {"paths": side, "progress": self.progress_path, "errors": temporary}
+        site: dict[str, Any] = {"paths": side, "progress": self.progress_path, "errors": temporary}
         site |= {"shuffle_spill": temporary, "output_spill": f"{folder}/blocks"}
         site |= {"mapper_threads": math.ceil(threads / self._at_once(launch.mappers))}
         site |= {"reducer_threads": math.ceil(threads / self._at_once(launch.reducers))}
-        self.MRJOB_RUNNER.stop_tasks = self._stop_tasks
         arguments = ["--local-tmp-dir", temporary, "--num-cores", str(self.cores), *self._arguments()]
         with self._watched(launch.total):
             self.start(launch, site, arguments, [f"{glob.escape(source)}/part-*"], folder)
@@ -120,7 +119,7 @@ class Inline(Runner):
     def _arguments(self) -> list[str]:
         return []
 
-    def _stop_tasks(self) -> None:
+    def stop_tasks(self) -> None:
         """Tasks fail when they next report progress."""
         with self._watching, contextlib.suppress(FileNotFoundError):
             os.remove(self.progress_path)

@@ -25,7 +25,7 @@ def zip_jobs(path: str) -> str:
 
 
 def pinned_libraries(learning: bool) -> list[str]:
-    """The driver's own versions, for pip. The newest numpy may not exist for the nodes' Python, and is left to numba."""
+    """The driver's own versions, for pip. numpy is left to numba: ours may not exist for the nodes' Python."""
     return [f"{name}=={metadata.version(name)}" for name in _LIBRARIES + ["lightgbm"] * learning if name != "numpy"]
 
 
@@ -54,6 +54,7 @@ def pack_libraries(path: str) -> str:
                 if not {"..", "tests"}.intersection(member.parts) and member.locate().is_file():  # type: ignore[attr-defined]
                     archive.add(str(member.locate()), str(member))
     return (
-        f"Packed {', '.join(sorted(each.name for each in distributions))} for Python {sys.version_info[0]}.{sys.version_info[1]}.\n"
+        f"Packed {', '.join(sorted(each.name for each in distributions))} "
+        f"for Python {sys.version_info[0]}.{sys.version_info[1]}.\n"
         f"Copy {path} to the cluster, and add to mrjob.conf:  upload_archives: ['URI#{LIBRARIES_NAME}']"
     )

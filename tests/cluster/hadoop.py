@@ -138,7 +138,8 @@ case "$1" in
 esac
 shift
 archive=${{ARCHIVE:--XX:SharedArchiveFile={self.home}/classes.jsa}}
-exec {shlex.quote(str(self.java))} @{self.home}/jvm.args $archive -Xlog:disable -Xmx600m $HADOOP_CLIENT_OPTS org.apache.hadoop.$main "$@"
+exec {shlex.quote(str(self.java))} @{self.home}/jvm.args $archive -Xlog:disable -Xmx600m \\
+  $HADOOP_CLIENT_OPTS org.apache.hadoop.$main "$@"
 """)
         self.command.chmod(0o755)
 
