@@ -78,7 +78,7 @@ SAME = {
     "numbered names": "id_1,id_2\n" + lines("{},{}\n"),
     "only the weight has a known name": "who,whom,Weight\n" + lines("{},{},2\n"),
     "pandas index": ",src,dst\n" + lines("0,{},{}\n"),
-    "joined files": "from,to\n" + lines("{},{}\n", CLEAN[:2]) + "from,to\n" + lines("{},{}\n", CLEAN[2:]),
+    "joined files": "from,to\n" + lines("{},{}\n", CLEAN[:2]) + "\ufefffrom,to\n" + lines("{},{}\n", CLEAN[2:]),
     "line breaks in a note": "source,note,target\n" + lines('{},"one\ntwo, ""three""\n",{}\n'),
     "networkx attributes": lines("{} {} {{'weight': 1, 'kind': 'a b'}}\n"),
     "JSON Lines": lines('{{"source": "{}", "target": "{}"}}\n'),
@@ -184,6 +184,7 @@ def test_options_settle_the_rest():
     assert graph_of(write("e.txt", "from to\n"), header=False, directed=True) == [("from", "to")]
     assert graph_of(write("f.txt", '"a\tb\n'), no_quotes=True, directed=True) == [('"a', "b")]
     assert graph_of(write("g.txt", "a b c\nd\n"), input_format="adjlist") == [("a", "b"), ("a", "c")]
+    assert graph_of(write("g.adjlist", "a: b c\nd:\n")) == [("a", "b"), ("a", "c")]
     assert "2 bad lines skipped" in cli("predict", write("h.txt", "a,b\nlonely\nb,c\n,d\n"), "--skip-bad-lines").err
     assert len(cli("predict", write("i.txt", lines("x {} {}\n")), "--columns", "-,source,target").rows) == 16
 

@@ -25,7 +25,7 @@ def parse_edges(chunk: Chunk) -> Rows:
         names = {name: dialect.header_names[dialect.positions[name]] for name in dialect.id_columns}
         repeated = [as_mask(pc.ends_with(rows.columns[name], text)) for name, text in names.items()]
         if np.all(repeated, axis=0).any():
-            trimmed = {name: pc.utf8_trim(rows.columns[name], " \ufeff") for name in names}
+            trimmed = {name: pc.utf8_trim(rows.columns[name], " ") for name in names}
             rows.drop(np.all([as_mask(pc.equal(trimmed[name], text)) for name, text in names.items()], axis=0))
     return rows
 
@@ -41,7 +41,8 @@ def adjacency_rows(rows: Rows, fields: Any) -> Rows:
     counts = np.maximum(widths - 1, 1)
     targets = pa.array(ranges(starts + (widths > 1), counts), mask=np.repeat(widths == 1, counts))
     rows.columns = {"source": fields.values.take(np.repeat(starts, counts)), "target": fields.values.take(targets)}
-    rows.columns["source"] = pc.utf8_rtrim(rows.columns["source"], ":")
+    if rows.chunk.dialect.colons:
+        rows.columns["source"] = pc.utf8_rtrim(rows.columns["source"], ":")
     rows.lines = np.repeat(np.arange(len(starts)) if rows.lines is None else rows.lines, counts)
     return rows
 
@@ -127,7 +128,7 @@ def data_lines(chunk: Chunk) -> Rows:
     rows = split_lines(chunk)
     delimiter = dialect.delimiter or SPACES
     text = pc.utf8_rtrim(rows.columns["text"], f" \t\n{delimiter}")
-    rows.columns["text"] = pc.utf8_ltrim(text, " \ufeff" if delimiter == "\t" else " \t\ufeff")
+    rows.columns["text"] = pc.utf8_ltrim(text, " " if delimiter == "\t" else " \t")
     rows.drop(pc.equal(pc.utf8_trim(rows.columns["text"], f" \t{delimiter}" + '"' * dialect.quotes), ""))
     for mark in _marks(dialect):
         marked = as_mask(pc.starts_with(rows.columns["text"], mark))

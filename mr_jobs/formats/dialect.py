@@ -42,6 +42,7 @@ class Dialect:
     preamble_lines: int = 0
     preamble_bytes: int = 0
     attributes: bool = False  # the third field is a networkx dict
+    colons: bool = False  # an adjacency list written as "a: b c"
     escaped: bool = False  # our own CSV, with formulas disarmed
     both_ways: bool = False
     declares_direction: bool = False

@@ -1,6 +1,5 @@
 """The one reader. A feeder cuts a file into chunks, and parse() turns any chunk into checked rows."""
 
-import codecs
 import dataclasses
 import os
 import shutil
@@ -81,8 +80,8 @@ def _numbered(
     preamble = dialect.preamble_lines if at_head else 0
     seen = 0
     for piece in pieces:
-        data, left = drop_lines(piece.removeprefix(codecs.BOM_UTF8) if at_head else piece, preamble)
-        seen, preamble, at_head = seen + preamble - left, left, False
+        data, left = drop_lines(piece, preamble)
+        seen, preamble = seen + preamble - left, left
 
         def lines_before(seen: int = seen) -> int | None:
             before = base()

@@ -90,7 +90,7 @@ def _read_head(file: IO[bytes], dialect: Dialect) -> bytes:
 
 
 def _lines(head: bytes, dialect: Dialect) -> list[_Line]:
-    data = b"".join(whole_lines([head.removeprefix(codecs.BOM_UTF8)], dialect))
+    data = b"".join(whole_lines([head], dialect))
     rows = split_lines(Chunk(dialect, data, lambda: 0))
     assert rows.lines is not None
     texts = zip(rows.lines.tolist(), rows.columns["text"].to_pylist())
@@ -159,7 +159,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
     if dialect.quotes and (dialect.multiline or _quotes_span_lines(content, dialect.delimiter)):
         dialect.multiline = True
         wanted = {line.index for line in content}
-        content = [line for line in _lines(head, dialect) if line.index in wanted]
+        content = [line for line in _lines(head, dialect) if line.index in wanted] or content
     for line, fields in zip(content, _split(content, dialect, dialect.delimiter)):
         line.fields = fields
     konect = re.match(r"%\s*(sym|asym|bip)\s+\w", lines[0].text)
@@ -169,6 +169,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
         # networkx opens its adjacency lists with a comment that has the shape of a row.
         dialect.preamble_lines = content[0].index + bool(dialect.header)
         dialect.positions = {"source": 0, "target": 1}
+        dialect.colons = all(re.match(r'[^\s"]+:(\s|$)', line.text) for line in content)
         return
     dialect.format = "edges"
     start, names = _find_header(content, dialect)
@@ -191,7 +192,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
         if not (dialect.columns or dialect.attributes or konect or dialect.role == "ids"):
             _refuse_adjacency_list(body, len(content) < _HEAD_ROWS, dialect)
     if konect:
-        dialect.comment, dialect.width = "%", max(len(line.fields) for line in body)
+        dialect.comment, dialect.width = "%", max(2, *(len(line.fields) for line in body))
     settle_columns(dialect, names, ["weight", "time"] if konect else [])
     if konect:
         dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"

@@ -81,9 +81,15 @@ def whole_lines(pieces: Iterable[bytes], dialect: Dialect) -> Iterator[bytes]:
             )
         rest = data[cut:]
         if cut:
-            yield data[:cut]
+            yield _without_marks(data[:cut])
     if rest:
-        yield rest + b"\n"
+        yield _without_marks(rest + b"\n")
+
+
+def _without_marks(lines: bytes) -> bytes:
+    """A byte-order mark opens a file, or any line where files were joined."""
+    mark = codecs.BOM_UTF8
+    return lines.removeprefix(mark).replace(b"\n" + mark, b"\n") if mark[0] in lines else lines
 
 
 def _last_record_end(data: bytes, multiline: bool) -> int:
