@@ -36,7 +36,7 @@ def kept(make):
             csv.write_csv(
                 table,
                 draft := path.with_suffix(".draft"),
-                csv.WriteOptions(False, delimiter="\t", quoting_style="none"),
+                csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"),
             )
             draft.rename(path)
         return path

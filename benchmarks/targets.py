@@ -52,9 +52,9 @@ def main():
 
     heading("Against our own time on the large graph", "case", "s", "ratio", "at most")
     plain = times["large", "ra"]
-    seconds = predict(inputs.with_text_ids(large), "--score", "ra", repeats=3).seconds
+    seconds = predict(inputs.with_text_ids(large), "--score", "ra").seconds
     row("ra with text ids", seconds, seconds / plain, "1.3")
-    seconds = predict(large, "--score", "ra", "-r", "local", repeats=3).seconds
+    seconds = predict(large, "--score", "ra", "-r", "local").seconds
     OURS.rename(THEIRS)
     one_thread = predict(large, "--score", "ra", "--threads", 1).seconds
     if not filecmp.cmp(OURS, THEIRS, shallow=False):
@@ -65,6 +65,10 @@ def main():
     seconds = predict(hubbed, "--score", THREE).seconds
     _check_against_scipy(hubbed)
     row(f"{THREE} with an account linked to a million", seconds, seconds / times["large", THREE], "2")
+
+    sample = ["--score", "ppr", "--sources", inputs.sources_for(large, 20_000)]
+    seconds = predict(hubbed, *sample).seconds
+    row("ppr for 1% of nodes, with that account and without", seconds, seconds / predict(large, *sample).seconds, "")
 
     work = inputs.FOLDER / "work"
     options = ["--sources", inputs.sources_for(large, 100), "--work-dir", work]

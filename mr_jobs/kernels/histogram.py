@@ -38,25 +38,39 @@ def tally(scores: Array, whole: bool, floor: float, counts: Array, seen: Array, 
     return new_bins, kept
 
 
+@inline
+def _place_of(score: float, exact_from: float, levels: Array, first_level: Array) -> int:
+    at = _bin_of(score)
+    low, high = first_level[at], first_level[at + 1]
+    if score < exact_from:
+        return int(2 * low + (low < high and levels[low] < exact_from))
+    while low < high:
+        middle = (low + high) >> 1
+        if levels[middle] < score:
+            low = middle + 1
+        else:
+            high = middle
+    return int(2 * low + (low < len(levels) and levels[low] == score))
+
+
 @kernel
 def look_up(
-    scores: Array, whole: bool, exact_from: float, levels: Array, first_level: Array, answers: Array, result: Array
+    scores: Array,
+    whole: bool,
+    exact_from: float,
+    levels: Array,
+    first_level: Array,
+    answers: Array,
+    for_zero: float,
+    result: Array,
 ) -> None:
     """answers[2i + 1] for a score at levels[i], and answers[2i] for one just below it.
 
     A score below exact_from is at the first level of its bin. first_level[bin] is where that bin's levels begin.
     """
+    previous, answer = -1.0, 0.0  # the nodes of one list mostly have one score
     for i in range(len(scores)):
-        score = scores[i] if whole else rounded(scores[i])
-        at = _bin_of(score)
-        low, high = first_level[at], first_level[at + 1]
-        if 0 < score < exact_from:
-            result[i] = answers[2 * low + (low < high and levels[low] < exact_from)]
-            continue
-        while low < high:
-            middle = (low + high) >> 1
-            if levels[middle] < score:
-                low = middle + 1
-            else:
-                high = middle
-        result[i] = answers[2 * low + (low < len(levels) and levels[low] == score)]
+        if scores[i] > 0 and scores[i] != previous:
+            previous = scores[i]
+            answer = answers[_place_of(previous if whole else rounded(previous), exact_from, levels, first_level)]
+        result[i] = answer if scores[i] > 0 else for_zero

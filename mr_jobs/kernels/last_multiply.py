@@ -8,7 +8,7 @@ well under the K-th best, and the few candidates that are within tau of that are
 
 import numpy as np
 
-from mr_jobs.kernels.best import Best, close_row, is_barred, offer, open_row, restart
+from mr_jobs.kernels.best import Best, close_row, is_barred, keeps_all, offer, open_row, restart
 from mr_jobs.kernels.jit import helper, kernel, larger, prefetch, smaller
 from mr_jobs.kernels.walks import TINY, Walk, Walker, add, clear, pull, walk_on
 from mr_jobs.runtime.arrays import Array
@@ -136,7 +136,7 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
 @kernel
 def walk_lists(best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, walker: Walker) -> int:
     """The best entries of X after so many more multiplies."""
-    whole_row = best.k >= len(walker.sums) and best.floor[0] <= 0
+    whole_row = keeps_all(best, 0)
     for row in range(first_row, len(sources)):
         if not open_row(best, sources, row):
             return row

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.best import Best, bar_for, close_row, offer, open_row
+from mr_jobs.kernels.best import Best, bar_for, close_row, keeps_all, offer, open_row
 from mr_jobs.kernels.jit import add_four, helper, inline, kernel, larger, leading_zeros, prefetch, smaller
 from mr_jobs.kernels.matrix import row_of, value_at
 from mr_jobs.runtime.arrays import Array
@@ -57,11 +57,18 @@ class Table(NamedTuple):
 
 
 @inline
+def _factors(paths: Paths, first_at: int, c: int) -> tuple[float, float, float]:
+    """A weighted path adds (fixed + slope * w_zv) * share."""
+    fixed = paths.mix[c, 0] * value_at(paths.first, first_at) + paths.mix[c, 2]
+    return fixed, paths.mix[c, 1], paths.share[paths.first.indices[first_at], c]
+
+
+@inline
 def path_term(paths: Paths, z: int, c: int, first_at: int, second_at: int) -> float:
     if not len(paths.mix):
         return float(paths.share[z, c])
-    weight = paths.mix[c, 0] * value_at(paths.first, first_at) + paths.mix[c, 1] * value_at(paths.second, second_at)
-    return float((weight + paths.mix[c, 2]) * paths.share[z, c])
+    fixed, slope, share = _factors(paths, first_at, c)
+    return float((fixed + slope * value_at(paths.second, second_at)) * share)
 
 
 @inline
@@ -120,7 +127,7 @@ def _count_and_fetch(paths: Paths, middles: Array) -> int:
 @helper
 def add_lists(paths: Paths, sums: Sums, table: Table, low: int, high: int) -> int:
     """Add up the paths through first.indices[low:high]. Returns the number of nodes reached."""
-    middles, second, slot, nodes, values = paths.first.indices, paths.second, sums.slot, sums.nodes, sums.values
+    middles, second = paths.first.indices, paths.second
     width, count = paths.share.shape[1], 0
     for at in range(high - 1, low - 1, -1):
         later = middles[larger(at - 2, low)]
@@ -128,15 +135,23 @@ def add_lists(paths: Paths, sums: Sums, table: Table, low: int, high: int) -> in
             prefetch(second.indices, position)
         z = middles[at]
         if len(paths.mix):
-            for position in range(second.indptr[z], second.indptr[z + 1]):
-                place, count = touch(slot, nodes, table, count, second.indices[position])
-                for c in range(len(paths.mix)):
-                    values[np.int64(place) * width + c] += path_term(paths, z, c, at, position)
+            for c in range(len(paths.mix)):
+                count = _add_weighted(paths, sums, table, count, at, c)
         elif width == 1:
             count = _add_one(sums, table, count, row_of(second, z), paths.share[z, 0])
         else:
             count = _add_four(sums, table, count, row_of(second, z), paths.share[z])
     sums.clock[0] += count
+    return count
+
+
+@inline
+def _add_weighted(paths: Paths, sums: Sums, table: Table, count: int, first_at: int, c: int) -> int:
+    second, z, width = paths.second, paths.first.indices[first_at], np.uint64(paths.share.shape[1])
+    (fixed, slope, share), values = _factors(paths, first_at, c), sums.values[c:]
+    for at in range(np.uint64(second.indptr[z]), np.uint64(second.indptr[z + 1])):
+        place, count = touch(sums.slot, sums.nodes, table, count, second.indices[at])
+        values[place * width] += (fixed + slope * second.values[at]) * share
     return count
 
 
@@ -269,7 +284,10 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
             for i in range(count):
                 cell = i * width + paths.overlap
                 sums.values[cell] = overlap_ratio(paths, u, sums.nodes[i], sums.values[cell])
-        _offer_reached(best, paths, sums, count, hubs)
+        if keeps_all(best, 0) and not hubs:
+            _offer_and_clear(best, sums.nodes[:count], sums.values[: count * width], width)
+        else:
+            _offer_reached(best, paths, sums, count, hubs)
         if hubs:
             _offer_hub_lists(best, paths, sums, table, hubs)
         close_row(best, row)

@@ -141,6 +141,7 @@ class BlockJob(MRJob):
         if not self.is_task():
             super().execute()
             return
+        own = set(vars(self))
         try:
             with self._alive(), tempfile.TemporaryDirectory(dir=self.site.shuffle_spill or ".") as scratch:
                 self.scratch = os.path.abspath(scratch)
@@ -150,6 +151,10 @@ class BlockJob(MRJob):
             with contextlib.suppress(Exception):
                 self._leave_last_words(error)
             raise
+        finally:
+            # A job refers to itself, so under the inline runner its arrays would linger through later tasks.
+            for name in set(vars(self)) - own:
+                delattr(self, name)
 
     @contextlib.contextmanager
     def _alive(self) -> Iterator[None]:

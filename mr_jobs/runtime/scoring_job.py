@@ -16,7 +16,7 @@ from mr_jobs.scoring.methods import SYMMETRIC_SCORES, scores_in
 if TYPE_CHECKING:
     from mr_jobs.scoring.workspace import Selection
 
-_FOLD_EVERY = 8
+_FOLD_EVERY = 4
 
 
 class ScoringJob(BlockJob):

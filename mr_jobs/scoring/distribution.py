@@ -21,7 +21,7 @@ RESOLUTION = 2.0**-histogram.PRECISION_BITS
 
 def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
     """The distinct values in rising order, each with the sum of its counts, unless that is zero."""
-    order = np.argsort(values)
+    order = np.argsort(values, kind="stable")  # the parts come sorted, and this merges them
     starts = run_starts(values[order])
     sums = np.add.reduceat(counts[order], starts)
     return values[order[starts]][sums != 0], sums[sums != 0]
@@ -97,14 +97,16 @@ class Distribution:
     def _first_level(self) -> Array:
         return offsets(np.bincount(_bins(self.levels), minlength=histogram.BINS)).astype(np.int32)
 
-    def _look_up(self, scores: Array, answers: Array) -> Array:
+    def _look_up(self, scores: Array, answers: Array, for_zero: float) -> Array:
         result = np.empty(len(scores))
-        histogram.look_up(scores, self.in_full, self.exact_from, self.levels, self._first_level, answers, result)
+        histogram.look_up(
+            scores, self.in_full, self.exact_from, self.levels, self._first_level, answers, for_zero, result
+        )
         return result
 
     def level_of(self, scores: Array) -> Array:
         """For scores that were counted: 0 for zero, else 1 + the index of the level."""
-        return self._look_up(scores, (np.arange(2 * len(self.levels) + 1.0) + 1) // 2).astype(np.int64)
+        return self._look_up(scores, (np.arange(2 * len(self.levels) + 1.0) + 1) // 2, 0.0).astype(np.int64)
 
     @functools.cached_property
     def _points(self) -> Array:
@@ -115,7 +117,7 @@ class Distribution:
 
     def borda_points(self, scores: Array) -> Array:
         """M - rank, where tied pairs share their mean rank."""
-        return np.where(scores > 0, self._look_up(scores, self._points), (self.zeros - 1) / 2)
+        return self._look_up(scores, self._points, (self.zeros - 1) / 2)
 
 
 def row_moments(rows: Matrix) -> Array:

@@ -16,7 +16,7 @@ from pipelines.prepare import Dataset, Prepared
 from pipelines.report import results
 from pipelines.scoring import Pass, statistics_for
 
-_WHOLE_ROW_WORK = 2e9  # about a second: below this, analyses take every source
+_WHOLE_ROW_WORK = 4e8  # about a second: below this, analyses take every source
 _WHOLE_ROW_SHARE = 0.15  # of the work of predicting for every source
 _LEAST_SAMPLE = 200
 _SWEEP = (0, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999, 1)

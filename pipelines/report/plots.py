@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-# The Okabe-Ito colours, which survive colour blindness, and three dark ones. Dashes tell neighbours apart.
+# The Okabe-Ito colours, which survive colour blindness, and four dark ones. Dashes tell neighbours apart.
 _COLOURS = [
     "#0072B2",
     "#D55E00",
@@ -64,7 +64,7 @@ def _axes(x: str, y: str, log: str = "") -> Any:
 def _lines(axes: Any, series: dict[str, tuple[Any, Any]], marker: str = "") -> Any:
     for at, (name, (x, y)) in enumerate(series.items()):
         dot = marker or "o" * (len(x) < 3)
-        axes.plot(x, y, _DASHES[at % 4], color=_COLOURS[at % 10], marker=dot, markersize=4, label=name)
+        axes.plot(x, y, _DASHES[at % 4], color=_COLOURS[at % len(_COLOURS)], marker=dot, markersize=4, label=name)
     columns = max(1, 44 // (max(map(len, series)) + 4))
     axes.figure.legend(loc="outside lower center", ncols=min(columns, 4), frameon=False, fontsize=10)
     return axes
@@ -88,7 +88,7 @@ def _draw(result: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
     axes = _bars(
         _axes(metric, "method"),
         {name: result["methods"][name][key] for name in order},
-        [_COLOURS[methods.index(name) % 10] for name in order],
+        [_COLOURS[methods.index(name) % len(_COLOURS)] for name in order],
     )
     axes.hlines(order, *zip(*(result["intervals"][name][key] for name in order)), color="#444444", linewidth=2)
     yield "Which method wins", "Lines are 95% bootstrap intervals over sources.", axes
