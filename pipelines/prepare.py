@@ -130,10 +130,9 @@ class Dataset:
             {name for file in self.files if file.dialect.role != "ids" for name in file.dialect.doubtful_first_row}
         )
         settings = {"max_degree": options.max_degree, "doubtful_ids": doubtful}
+        directed = bool(nodes.summary["declares direction"]) if options.directed is None else options.directed
         # The graph is written through a mapping, whose pages a container is charged for.
-        written = dictionary + lines * (8 + 16 * (options.weighted or self.timed)) * (
-            1 if options.directed is False else 2
-        )
+        written = dictionary + lines * (8 + 16 * (options.weighted or self.timed)) * (1 + directed)
         memory = Memory(written, nodes.summary["ids"] * _NUMBERING_BYTES, memory.per_thread)
         launch = Launch(RowNormalize, ["row-normalize"], settings, mappers=tasks, memory=memory)
         graph = Prepared(chain.job(launch, rows, reusable=not splits, discard_source=True, nodes=nodes))

@@ -377,7 +377,7 @@ def test_tweets():
     }
     for name, objects in forms.items():
         path = write(f"{name}.jsonl", "".join(json.dumps(each) + "\n" for each in objects))
-        assert read(path, role="reposts", needed=["time"]) == [("1", "2", 1717243200)], name
+        assert read(path, role="reposts", wanted=["time"]) == [("1", "2", 1717243200)], name
         assert read(path, role="reposts", tweet_ids="name") == [("u1", "u2")], name
     assert "share no id" in refusal("predict", write("handles.txt", "u1 u3\n"), "--reposts", "v1.jsonl")
 

@@ -21,8 +21,13 @@ from pyarrow import parquet
 
 import pipelines
 from mr_jobs.runtime.protocol import hadoop_partition, routed_key
+from mr_jobs.top_k import TopK
 from pipelines import progress
+from pipelines.chain import open_chain
+from pipelines.options import Options
+from pipelines.prepare import Dataset
 from pipelines.runners.base import Launch, Memory
+from pipelines.scoring import Pass
 from pipelines.sizing import threads_that_fit
 from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, environment, links, random_links, refusal, spawn, write
 
@@ -105,6 +110,31 @@ def test_keys_reach_the_reducer_they_are_meant_for(reducers):
     assert hadoop_partition("abc", 2**31) == ((31 + 97) * 31 + 98) * 31 + 99
     for reducer in range(0, reducers, 7):
         assert hadoop_partition(routed_key(f"{reducer:04d}", reducer, reducers), reducers) == reducer
+
+
+def test_scoring_tasks_get_equal_work():
+    with open_chain(Options.of("predict", {"tasks": 7})) as chain:
+        graph = Dataset(chain, random_links(1, 3000, 20_000, skew=4, hubs=2)).prepare()
+        work = list(Pass(chain, graph, chain.options.scoring()).start.summary["task work"].values())
+    assert len(work) == 7
+    assert max(work) < 1.1 * np.mean(work)
+
+
+def test_a_long_kernel_sends_heartbeats(monkeypatch):
+    monkeypatch.setattr("mr_jobs.runtime.job._HEARTBEAT_SECONDS", 0.01)
+    job = TopK([]).sandbox()
+    with job._alive():
+        time.sleep(0.2)
+    assert job.stderr.getvalue().startswith(b"reporter:status:")
+
+
+@pytest.mark.parametrize(
+    "options", ["--max-degree 1", "--sources nobody.txt", "--targets nobody.txt", "--threshold 1e9"]
+)
+def test_nothing_to_suggest_still_gives_a_header(options):
+    write("nobody.txt", "stranger\n")
+    outcome = cli("predict", graph := links("a-b b-c c-d d-a"), "--reposts", graph, *EVERYTHING, *options.split())
+    assert outcome.out == b"source\ttarget\tmethod\trank\tscore\treason\n"
 
 
 def test_a_call_leaves_the_caller_as_it_was(capfd, caplog):

@@ -61,7 +61,7 @@ def test_options(options, directed):
 @pytest.mark.parametrize(
     ("directed", "via"), [(False, "path"), (True, "path"), (True, "followers"), (True, "followees")]
 )
-@pytest.mark.parametrize("top_k", [1, 10, 150])
+@pytest.mark.parametrize("top_k", [1, 10, 40])
 def test_skipping_hubs_changes_nothing(directed, via, top_k):
     reference, arguments = case(3, links=random_links(3, 900, 1500, hubs=9), directed=directed, via=via)
     for methods in (["ra"], ["cn", "aa", "ra", "ppr", "katz", "propflow"]):

@@ -125,7 +125,7 @@ def parse_tweets(chunk: Chunk) -> Rows:
     lines, sources, targets, times = zip(*found)
     rows.lines = np.concatenate(lines) if rows.lines is None else rows.lines[np.concatenate(lines)]
     rows.columns = {"source": pa.concat_arrays(sources), "target": pa.concat_arrays(targets)}
-    if "time" in chunk.dialect.needed:
+    if "time" in chunk.dialect.wanted:
         rows.columns["time"] = pa.concat_arrays(times)
     rows.authorless = rows.columns["target"].null_count
     rows.drop(rows.columns["target"].is_null())

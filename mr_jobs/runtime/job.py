@@ -134,8 +134,11 @@ class BlockJob(MRJob):
     def advance(self, amount: float | str) -> None:
         """Tell the driver of finished work. It removes the file to stop us."""
         if self.site.progress:
-            with open(os.open(self.site.progress, os.O_WRONLY | os.O_APPEND), "w") as file:
-                file.write(f"{amount}\n")
+            try:
+                with open(os.open(self.site.progress, os.O_WRONLY | os.O_APPEND), "w") as file:
+                    file.write(f"{amount}\n")
+            except FileNotFoundError:
+                raise SystemExit(1) from None
 
     def execute(self) -> None:
         if not self.is_task():

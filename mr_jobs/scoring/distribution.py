@@ -62,6 +62,7 @@ class Tally:
         self.counts = np.zeros(histogram.BINS, np.int64)
         self.bins: list[Array] = []
         self.high: list[Array] = []
+        self.unpruned = 0
 
     def add(self, scores: Array, floor: float) -> None:
         self.floor = max(self.floor, floor)
@@ -69,14 +70,21 @@ class Tally:
         new_bins, kept = histogram.tally(scores, self.in_full, self.floor, self.counts, seen, high)
         self.bins.append(seen[:new_bins].copy())
         self.high.append(high[:kept].copy())
+        self.unpruned += kept
+        if self.unpruned > EXACT_PAIRS:
+            self._prune()
+
+    def _prune(self) -> None:
+        high = np.concatenate([np.zeros(0), *self.high])
+        if len(high) > EXACT_PAIRS:
+            self.floor = max(self.floor, np.partition(high, -EXACT_PAIRS)[-EXACT_PAIRS])
+        self.high, self.unpruned = [high[high >= self.floor]], 0
 
     def take(self) -> Block:
         """The tally of what was added since the last call."""
         bins = np.sort(np.concatenate([np.zeros(0, np.int64), *self.bins]))
-        high = np.concatenate([np.zeros(0), *self.high])
-        if len(high) > EXACT_PAIRS:
-            self.floor = max(self.floor, np.partition(high, -EXACT_PAIRS)[-EXACT_PAIRS])
-        top, top_counts = np.unique(high[high >= self.floor], return_counts=True)
+        self._prune()
+        top, top_counts = np.unique(self.high[0], return_counts=True)
         tally = {"bins": bins, "counts": self.counts[bins], "top": top, "top counts": top_counts}
         self.counts[bins], self.bins, self.high = 0, [], []
         return tally
