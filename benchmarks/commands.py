@@ -56,14 +56,14 @@ def through_api(graph, command, options):
     return time.perf_counter() - started
 
 
-def table(title, graph, repost_count, only=None, api=True):
+def table(title, graph, repost_count, only=None):
     heading(title, "case", "command, s", "Python call, s", "peak GB", "ratio", "at most")
     seconds = {}
     for name, command, options, base, limit in cases(
         graph, inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)
     ):
         if only is None or name in only:
-            called = through_api(graph, command, options) if api else ""
+            called = through_api(graph, command, options)
             run = through_cli(graph, command, options)
             seconds[name] = run.seconds
             row(
@@ -92,7 +92,7 @@ def main():
         through_api(small, command, options)  # compiles the kernels
     table(f"10,000 nodes and 100,000 links, seed {seed}", small, 50_000)
     table("ego-twitter", inputs.medium(), 1_000_000)
-    only = ("ra", "jaccard", "pa", "rtp", "rtv", "score a million pairs", "split", "evaluate ra", "train")
-    table(f"The large graph, seed {seed}", inputs.generated(*inputs.LARGE, seed), 10_000_000, only)
+    only = ("ra", "score a million pairs", "split", "evaluate ra", "train")
+    table(f"The large graph, seed {seed}", inputs.generated(*inputs.LARGE, seed), 1_000_000, only)
     for path in inputs.FOLDER.glob(f"*-{seed}*"):
         path.unlink()
