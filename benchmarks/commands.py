@@ -25,6 +25,9 @@ def cases(graph, reposts, pairs):
         yield name, "predict", {"score": name} | with_reposts, "ra", 1.5
     for name in ("katz", "propflow"):
         yield name, "predict", {"score": name}, "ppr", 2
+    yield "ppr, directed", "predict", {"score": "ppr", "directed": True}, None, None
+    for name in ("katz", "propflow"):
+        yield f"{name}, directed", "predict", {"score": name, "directed": True}, "ppr, directed", 2
     yield "ra,rtv", "predict", {"score": "ra,rtv"} | with_reposts, None, None
     for kind in ("combine", "borda"):
         yield f"{kind} of ra and rtv", "predict", {kind: "ra=0.5,rtv=0.5"} | with_reposts, "ra,rtv", 3

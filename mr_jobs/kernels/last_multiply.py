@@ -33,6 +33,8 @@ def _set_rates(walk: Walk, walker: Walker, size: int) -> tuple[int, int]:
         walker.rate[z] = rate = larger(walker.values[i] * walk.scale[z], TINY)
         walker.cursor[i], walker.next_reach[i] = walk.forward.indptr[z], walk.head_reach[z]
         walker.bin[i] = at = np.float64(rate).view(np.int64) >> _BIN_SHIFT & BINS - 1
+        if not walker.next_reach[i]:
+            continue  # it passes nothing on, and its rate of next to zero would stretch the range over all bins
         walker.rates[at, 0] += 1
         walker.rates[at, 1] += rate
         low, high = smaller(low, at), larger(high, at + 1)
@@ -43,6 +45,8 @@ def _set_rates(walk: Walk, walker: Walker, size: int) -> tuple[int, int]:
 def _set_limits(walk: Walk, rates: Array, low: int, high: int, tau: float, hub_reach: float) -> None:
     """For each bin, the most neighbours that a node may have and still collect only tau from it and those below."""
     for top in range(low, high):
+        if not rates[top, 0]:
+            continue
         left, limit = tau, 0.0
         for at in range(top, low - 1, -1):
             # With weights, a node could put all of its strength on the largest rate.
