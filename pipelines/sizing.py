@@ -33,7 +33,7 @@ def scoring_memory(facts: dict[str, Any], nodes: int, methods: list[str], via: s
     learned = "learned" in scores
     return {
         "mapped": sum(size for name, size in sizes.items() if name in read or learned) + 9 * nodes,
-        "heap": nodes * (64 + 20 * walks + 200 * learned),
+        "heap": nodes * (64 + 24 * walks + 200 * learned),
         # A slot and a flag for each node, and two accumulators for walks.
         "per_thread": BLOCK_BYTES + nodes * (5 + 24 * (walks > 0) + 100 * learned),
     }

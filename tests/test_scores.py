@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import pipelines
 from benchmarks.make_graph import follower_graph
+from mr_jobs.kernels import two_hop, walks
 from mr_jobs.scoring import definitions, distribution
 from tests.helpers import assert_same_rows, cli, random_links, rows_of, write
 from tests.reference import Reference, by_id, round36
@@ -86,9 +87,11 @@ def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
     assert [scores[method][at] for at, method in enumerate(plain["method"].to_pylist())] == plain["score"].to_pylist()
 
 
-def test_rows_in_hashed_tables_against_scipy(tmp_path):
-    """Only a graph with many nodes takes that road."""
-    np.savetxt("links.txt", np.column_stack(follower_graph(150_000, 600_000, 1)), "%d")
+def test_a_graph_too_large_for_the_cache_against_scipy(tmp_path):
+    """Only so many nodes make rows use hashed tables, and sums consult the row's bitmap."""
+    ends = np.column_stack(follower_graph(300_000, 1_000_000, 1))
+    assert len(np.unique(ends)) > max(two_hop._ALWAYS_CACHED, walks._ALWAYS_CACHED)
+    np.savetxt("links.txt", ends, "%d")
     assert_matches_scipy(tmp_path / "links.txt", directed=False)
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.jit import helper, inline, kernel, larger, prefetch
+from mr_jobs.kernels.instructions import larger, prefetch
+from mr_jobs.kernels.jit import helper, inline, kernel
 from mr_jobs.kernels.matrix import rounded, row_of
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from mr_jobs.kernels.jit import kernel, larger
+from mr_jobs.kernels.instructions import larger
+from mr_jobs.kernels.jit import kernel
 from mr_jobs.kernels.matrix import row_of
 from mr_jobs.kernels.pairs import next_shared
 from mr_jobs.kernels.two_hop import Paths, Sums, add_lists, open_table

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mr_jobs.kernels.jit import inline, kernel, larger, smaller
+from mr_jobs.kernels.instructions import larger, smaller
+from mr_jobs.kernels.jit import inline, kernel
 from mr_jobs.kernels.matrix import rounded
 from mr_jobs.runtime.arrays import Array
 

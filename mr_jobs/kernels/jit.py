@@ -1,13 +1,10 @@
-"""The decorators that compile kernels, and the few instructions that numba lacks."""
+"""The decorators that compile kernels."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
-from numba.core import caching, cgutils, event
-from numba.cpython.unsafe import numbers
-from numba.extending import intrinsic
+from numba.core import caching, event
 
 from mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
 
@@ -75,50 +72,3 @@ def inline(function: Callable[..., Any]) -> Any:
 def view(function: Callable[..., Any]) -> Any:
     """A helper that returns a slice. Without the runtime that cannot cross a call, so its source is pasted in."""
     return _njit(inline="always", **_OPTIONS)(function)
-
-
-@inline
-def smaller(one: Any, other: Any) -> Any:
-    """numba's own min() and max() are calls, which empty the registers of the loop around them."""
-    return one if one < other else other
-
-
-@inline
-def larger(one: Any, other: Any) -> Any:
-    return one if one > other else other
-
-
-leading_zeros: Any = numbers.leading_zeros
-
-
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.gep(data, [context.cast(builder, args[1], index, numba.intp)])
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
-        return context.get_dummy_value()
-
-    return numba.void(array, index), generate
-
-
-prefetch: Any = intrinsic(_prefetch)  # prefetch(array, index): start to load that cell; any index is safe
-
-
-def _add_four(typing_context: Any, array: Any, index: Any, terms: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.DoubleType(), 4).as_pointer()
-        cell = builder.bitcast(
-            builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]), vector
-        )
-        added = builder.bitcast(context.make_array(terms)(context, builder, args[2]).data, vector)
-        loaded = [builder.load(pointer, align=8, typ=vector.pointee) for pointer in (cell, added)]
-        builder.store(builder.fadd(*loaded), cell, align=8)
-        return context.get_dummy_value()
-
-    return numba.void(array, index, terms), generate
-
-
-add_four: Any = intrinsic(_add_four)  # add_four(array, i, terms): array[i : i + 4] += terms[:4], in one instruction

@@ -9,94 +9,138 @@ well under the K-th best, and the few candidates that are within tau of that are
 import numpy as np
 
 from mr_jobs.kernels.best import Best, close_row, is_barred, keeps_all, offer, open_row, restart
-from mr_jobs.kernels.jit import helper, kernel, larger, prefetch, smaller
-from mr_jobs.kernels.walks import TINY, Walk, Walker, add, clear, pull, walk_on
+from mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
+from mr_jobs.kernels.jit import helper, inline, kernel
+from mr_jobs.kernels.walks import (
+    BIN_SHIFT,
+    BINS,
+    NO_NODE,
+    TINY,
+    Walk,
+    Walker,
+    add,
+    bin_of,
+    clear,
+    pull,
+    set_rates,
+    walk_on,
+)
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
-_BIN_SHIFT = 50  # leaves a float its exponent and two more bits
-BINS = 1 << 63 - _BIN_SHIFT
+_INFINITE_BIN = 2047 << 52 - BIN_SHIFT
 # As shares of the K-th best. A higher tau saves pushes and costs sums; the total is flat around these.
-_FIRST_TAU = 0.48
+_FIRST_TAU = 0.44
 _LAST_TAU = 0.75
-_HUBS = 256  # at most; a hub has more neighbours than the row has entries
+_HUBS = 256  # at most
+_HUB_SIZE = 4  # a hub has this many neighbours for each entry of the row. Below that, a sum costs less than pushes
 _MARGIN = 1 + 1e-6  # for rounding in the bounds
 _ONE = np.uint64(1)
 
 
+@inline
+def _edge(at: int) -> float:
+    """The least value in a bin."""
+    return float(np.int64(smaller(at, _INFINITE_BIN) << BIN_SHIFT).view(np.float64))
+
+
 @helper
-def _set_rates(walk: Walk, walker: Walker, size: int) -> tuple[int, int]:
+def _count_rates(walker: Walker, size: int) -> tuple[int, int]:
     """Returns the range of the rates' bins."""
     low, high = BINS, 0
     for i in range(size):
-        z = walker.nodes[i]
-        walker.rate[z] = rate = larger(walker.values[i] * walk.scale[z], TINY)
-        walker.cursor[i], walker.next_reach[i] = walk.forward.indptr[z], walk.head_reach[z]
-        walker.bin[i] = at = np.float64(rate).view(np.int64) >> _BIN_SHIFT & BINS - 1
-        if not walker.next_reach[i]:
-            continue  # it passes nothing on, and its rate of next to zero would stretch the range over all bins
-        walker.rates[at, 0] += 1
-        walker.rates[at, 1] += rate
-        low, high = smaller(low, at), larger(high, at + 1)
+        # A node that passes nothing on has a rate of next to zero, which would stretch the range over all bins.
+        if walker.next_node[i] != NO_NODE:
+            at = np.int64(walker.bin[i])
+            walker.counts[walker.bin[i]] += 1
+            low, high = smaller(low, at), larger(high, at + 1)
     return low, high
 
 
 @helper
-def _set_limits(walk: Walk, rates: Array, low: int, high: int, tau: float, hub_reach: float) -> None:
-    """For each bin, the most neighbours that a node may have and still collect only tau from it and those below."""
+def _set_limits(walk: Walk, walker: Walker, low: int, high: int, tau: float, hubs: int) -> None:
+    """For each bin, the first node with so few neighbours that it can collect only tau from it and those below."""
+    counts, weighted = walker.counts, len(walk.forward.values) > 0
+    bottom, held, total = low, 0, 0.0  # the bins from bottom to top hold so many rates, which add up to at most tau
     for top in range(low, high):
-        if not rates[top, 0]:
+        if not counts[top]:
             continue
-        left, limit = tau, 0.0
-        for at in range(top, low - 1, -1):
-            # With weights, a node could put all of its strength on the largest rate.
-            if rates[at, 1] > left or len(walk.forward.values):
-                limit += left / np.int64(at + 1 << _BIN_SHIFT).view(np.float64)
-                break
-            left, limit = left - rates[at, 1], limit + rates[at, 0] if at > low else np.inf
-        rates[top, 2] = smaller(limit, hub_reach) if limit > 0 else 0.0
+        own = counts[top] * _edge(top + 1)
+        if own > tau or weighted:  # with weights, a node could put all of its strength on the largest rate
+            bottom, held, total = top + 1, 0, 0.0
+        else:
+            held, total = held + counts[top], total + own
+        while total > tau and bottom < top:
+            bottom, held, total = bottom + 1, held - counts[bottom], total - counts[bottom] * _edge(bottom + 1)
+        reach = held + (tau - total) / _edge(bottom) if bottom > low else np.inf
+        walker.limits[top] = larger(walk.reaching[bin_of(reach if reach > 0 else 0.0)], hubs)
 
 
 @helper
-def _push(walk: Walk, walker: Walker, size: int, count: int) -> tuple[int, bool]:
-    """Push on down each list to its limit. Returns the number of nodes touched, and whether any list has more."""
-    links, sums, touched, reach = walk.forward, walker.sums, walker.touched, walk.reach
-    chosen, busy, unfinished = walker.touched[len(walker.sums) + 1 :], np.uint64(0), 0
+def _push(walk: Walk, walker: Walker, size: int, count: int) -> int:
+    """Push on down each list to its limit. Returns the number of nodes touched."""
+    links, sums, touched = walk.forward, walker.sums, walker.touched
+    chosen, busy = walker.touched[len(walker.sums) + 1 :], np.uint64(0)
     for i in range(size):
         chosen[busy] = i
-        busy += np.uint64(walker.next_reach[i] > walker.rates[walker.bin[i], 2])
-        unfinished += walker.next_reach[i] > 0
+        busy += np.uint64(walker.next_node[i] < walker.limits[walker.bin[i]])
     for j in range(np.int64(busy)):
-        prefetch(links.indices, walker.cursor[chosen[smaller(j + 8, np.int64(busy) - 1)]])
+        later = walker.cursor[chosen[smaller(j + 16, np.int64(busy) - 1)]]
+        prefetch(links.indices, later)
+        prefetch(links.indices, later + np.uint64(15))
         i = chosen[j]
-        z, limit = walker.nodes[i], walker.rates[walker.bin[i], 2]
-        rate, at, end = walker.rate[z], np.uint64(walker.cursor[i]), np.uint64(links.indptr[z + 1])
-        while at < end and reach[links.indices[at]] > limit:
+        outlet, limit = walk.outlets[walker.nodes[i]], walker.limits[walker.bin[i]]
+        rate, at, end = larger(walker.values[i] * outlet.scale, TINY), walker.cursor[i], outlet.start + outlet.size
+        while at < end and links.indices[at] < limit:
             amount = larger(rate * links.values[at], TINY) if len(links.values) else rate
             count = add(sums, touched, count, links.indices[at], amount)
             at += _ONE
-        walker.cursor[i], walker.next_reach[i] = at, reach[links.indices[at]] if at < end else 0.0
-        unfinished -= at == end
-    return count, unfinished > 0
+        walker.cursor[i], walker.next_node[i] = at, links.indices[at] if at < end else NO_NODE
+    return count
 
 
 @helper
-def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: float, hub_reach: float) -> None:
+def _has_more(walker: Walker, size: int) -> bool:
+    while size and walker.next_node[size - 1] == NO_NODE:
+        size -= 1
+    return size > 0
+
+
+@helper
+def _offer_in_full(best: Best, walk: Walk, walker: Walker, finalists: Array, short: float, hubs: int) -> None:
+    sums, links = walker.sums, walk.backward
+    for v in finalists:
+        prefetch(links.indptr, v)
+    for i in range(len(finalists)):
+        later, v = finalists[smaller(i + 2, len(finalists) - 1)], finalists[i]
+        prefetch_list(links.indices, links.indptr[later], links.indptr[later + 1] - links.indptr[later])
+        if _is_hopeful(best, walk, walker, v, short) and not is_barred(best, v):
+            if v >= hubs:
+                sums[v] = pull(walk, walker, v)
+            offer(best, 0, finalists[i : i + 1], sums, 0)
+            sums[v] = -np.inf
+
+
+@inline
+def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, short: float) -> bool:
+    owed = walker.owed[0]
+    return bool((walker.sums[v] + short + (owed * walk.giant.gain[v] if owed else 0.0)) * _MARGIN >= best.bar[0])
+
+
+@helper
+def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: float, hubs: int) -> None:
     """Replace the partial scores in the list by full ones. The leaders go first, to raise the bar for the rest."""
     sums, finalists, leaders = walker.sums, walker.touched[len(walker.sums) + 1 :], best.size[0]
     for i in range(leaders):
         finalists[i] = best.nodes[0, best.start[0] + i]
     restart(best, 0)
+    _offer_in_full(best, walk, walker, finalists[:leaders], short, hubs)
+    found = np.uint64(0)
+    for v in walker.touched[:count]:
+        finalists[found] = v
+        found += np.uint64(_is_hopeful(best, walk, walker, v, short) & (best.barred[v] == 0))
+    _offer_in_full(best, walk, walker, finalists[:found], short, hubs)
     owed, giant = walker.owed[0], walk.giant
-    for nodes in (finalists[:leaders], walker.touched[:count]):
-        for i in range(len(nodes)):
-            v = nodes[i]
-            most = sums[v] + short + (owed * giant.gain[v] if owed else 0.0)
-            if most * _MARGIN >= best.bar[0] and not is_barred(best, v):
-                if walk.reach[v] <= hub_reach:
-                    sums[v] = pull(walk, walker, v)
-                offer(best, 0, nodes[i : i + 1], sums, 0)
-                sums[v] = -np.inf
     for i in range(len(giant.by_gain) if owed else 0):
         v = giant.by_gain[i]
         if (short + owed * giant.gain[v]) * _MARGIN < best.bar[0]:
@@ -112,29 +156,35 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
     sums, touched, count = walker.sums, walker.touched, np.int64(0)
     for v in walker.reached[:reached]:
         count = add(sums, touched, count, v, walker.received[v])
-    low, high = _set_rates(walk, walker, size)
+    set_rates(walk, walker, size)
+    low, high = _count_rates(walker, size)
     # A hub gets every push, all in the first round and so in the right order: summing it would cost far more.
-    hub_reach = 0.0 if whole_row else larger(size * walk.mean_weight, walk.reach[smaller(_HUBS, len(sums) - 1)])
-    hub_reach = np.inf if walker.owed[0] else hub_reach  # the giant's other neighbours push nothing
+    hubs = int(np.int64(smaller(walk.reaching[bin_of(_HUB_SIZE * size * walk.mean_weight)], _HUBS)))
+    hubs = len(sums) if whole_row else 0 if walker.owed[0] else hubs  # the giant's other neighbours push nothing
 
-    # The row before this multiply gives a first idea of the K-th best.
-    offer(best, 0, walker.nodes[: size * (not whole_row)], walker.values, 1)
+    # The row before this multiply gives a first idea of the K-th best. Its best entries tend to come last.
+    end = 0 if whole_row else size
+    while end:
+        first = larger(2 * end - size - 64, 0)
+        offer(best, 0, walker.nodes[first:end], walker.values[first:], 1)
+        end = first
     known = best.size[0] == best.k or best.floor[0] > 0
-    tau = best.bar[0] * _FIRST_TAU if known else np.int64(smaller(high, BINS - 5) << _BIN_SHIFT).view(np.float64)
+    tau = best.bar[0] * _FIRST_TAU if known else _edge(smaller(high, _INFINITE_BIN - 1))
     while True:
-        _set_limits(walk, walker.rates, low, high, tau, hub_reach)
-        count, unfinished = _push(walk, walker, size, count)
+        _set_limits(walk, walker, low, high, tau, hubs)
+        count = _push(walk, walker, size, count)
+        unfinished = _has_more(walker, size)
         restart(best, 0)
         offer(best, 0, touched[:count], sums, 0)
         if not unfinished or not tau or (tau <= _LAST_TAU * best.bar[0] and tau < best.bar[0]):
             break
         tau = larger(0.9 * _LAST_TAU * best.bar[0], tau / 8) if 1e-300 < tau < np.inf else 0.0
     if not whole_row:
-        _sum_finalists(best, walk, walker, count, tau if unfinished else 0.0, hub_reach)
+        _sum_finalists(best, walk, walker, count, tau if unfinished else 0.0, hubs)
     for v in touched[:count]:
         sums[v] = 0
     for at in range(low, high):
-        walker.rates[at, 0] = walker.rates[at, 1] = 0
+        walker.counts[at] = 0
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mr_jobs.kernels.jit import inline, kernel, prefetch, smaller, view
+from mr_jobs.kernels.instructions import prefetch, smaller
+from mr_jobs.kernels.jit import inline, kernel, view
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 

@@ -5,7 +5,8 @@ An id of up to 7 bytes is its own key. A longer one is hashed, and then compared
 
 import numpy as np
 
-from mr_jobs.kernels.jit import inline, kernel, prefetch
+from mr_jobs.kernels.instructions import prefetch
+from mr_jobs.kernels.jit import inline, kernel
 from mr_jobs.runtime.arrays import Array
 
 HASHED = np.uint64(1 << 63)

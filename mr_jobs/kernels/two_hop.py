@@ -10,7 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import Best, bar_for, close_row, keeps_all, offer, open_row
-from mr_jobs.kernels.jit import add_four, helper, inline, kernel, larger, leading_zeros, prefetch, smaller
+from mr_jobs.kernels.instructions import (
+    add_four,
+    any_of_four,
+    choose,
+    larger,
+    leading_zeros,
+    prefetch,
+    prefetch_list,
+    smaller,
+)
+from mr_jobs.kernels.jit import helper, inline, kernel
 from mr_jobs.kernels.matrix import row_of, value_at
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
@@ -44,14 +54,14 @@ class Sums(NamedTuple):
     nodes: Array
     values: Array  # [place * width + c], all zero between rows
     bound: Array  # [c] the most that the unread hubs can add
+    bars: Array  # [2, c] bar and high_bar, less that
     hopefuls: Array
 
 
 class Table(NamedTuple):
-    """Where a row looks for a node's slot: from (v * factor) >> shift on. With a factor of 1, that is slot v."""
+    """Where a row looks for a node's slot: from the top bits of its hash on or, without a shift, in slot v."""
 
     clock: int
-    factor: np.uint64
     shift: np.uint64
     mask: np.uint64
 
@@ -85,28 +95,32 @@ def open_table(sums: Sums, entries: int) -> Table:
         sums.clock[0] = 1
     bits = 64 - leading_zeros(np.int64(_SPARSENESS * entries + 1))
     if 2 << bits > len(sums.slot) or len(sums.slot) < _ALWAYS_CACHED:
-        return Table(sums.clock[0], _ONE, np.uint64(0), ~np.uint64(0))
-    return Table(sums.clock[0], _MIX, np.uint64(64 - bits), np.uint64((1 << bits) - 1))
+        return Table(sums.clock[0], np.uint64(0), ~np.uint64(0))
+    return Table(sums.clock[0], np.uint64(64 - bits), np.uint64((1 << bits) - 1))
+
+
+@inline
+def _home(table: Table, v: int) -> np.uint64:
+    return np.uint64(v) * _MIX >> table.shift if table.shift else np.uint64(v)
 
 
 @inline
 def touch(slot: Array, nodes: Array, table: Table, count: int, v: int) -> tuple[np.uint64, int]:
     """v's place, and the new count of places. Whether v is new cannot be predicted, so that takes no branch."""
     nodes[np.uint64(count)] = v
-    at = np.uint64(v) * table.factor >> table.shift
+    at = _home(table, v)
     while True:
-        place = slot[at] - table.clock
-        new = place >> 63
-        place ^= (place ^ count) & new
-        if nodes[np.uint64(place)] == v:
+        new = slot[at] < table.clock
+        place = choose(new, np.int64(count), slot[at] - table.clock)
+        if not table.shift or nodes[np.uint64(place)] == v:
             slot[at] = place + table.clock
-            return np.uint64(place), count - new
+            return np.uint64(place), count + new
         at = at + _ONE & table.mask
 
 
 @inline
 def _is_touched(sums: Sums, table: Table, v: int) -> bool:
-    at = np.uint64(v) * table.factor >> table.shift
+    at = _home(table, v)
     while sums.slot[at] >= table.clock and sums.nodes[sums.slot[at] - table.clock] != v:
         at = at + _ONE & table.mask
     return bool(sums.slot[at] >= table.clock)
@@ -131,8 +145,7 @@ def add_lists(paths: Paths, sums: Sums, table: Table, low: int, high: int) -> in
     width, count = paths.share.shape[1], 0
     for at in range(high - 1, low - 1, -1):
         later = middles[larger(at - 2, low)]
-        for position in range(second.indptr[later], smaller(second.indptr[later + 1], second.indptr[later] + 256), 16):
-            prefetch(second.indices, position)
+        prefetch_list(second.indices, second.indptr[later], second.indptr[later + 1] - second.indptr[later])
         z = middles[at]
         if len(paths.mix):
             for c in range(len(paths.mix)):
@@ -195,26 +208,19 @@ def _offer_and_clear(best: Best, nodes: Array, values: Array, width: int) -> Non
         values[cell] = 0
 
 
-@inline
-def _limits(best: Best, sums: Sums, c: int) -> tuple[float, float, int]:
-    """What bar_for() takes, less what the hubs can add."""
-    return best.bar[c] - sums.bound[c], best.high_bar[c] - sums.bound[c], best.last[c]
-
-
 @helper
 def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: int) -> int:
     """The places of the nodes that the hubs' bound could lift into some list. Few are, so there is no branch."""
-    a, b, c, d = _limits(best, sums, 0), _limits(best, sums, 1), _limits(best, sums, 2), _limits(best, sums, 3)
-    hopefuls, count = sums.hopefuls, np.uint64(0)
+    hopefuls, count, bars, high_bars = sums.hopefuls, np.uint64(0), sums.bars[0], sums.bars[1]
+    for c in range(width):
+        bars[c], high_bars[c] = best.bar[c] - sums.bound[c], best.high_bar[c] - sums.bound[c]
+    bar, high_bar, last = bars[0], high_bars[0], best.last[0]
     for i in range(len(nodes)):
         v, hopefuls[count] = nodes[i], i
         if width == 1:
-            count += np.uint64(values[i] >= bar_for(v, *a))
+            count += np.uint64(values[i] >= bar_for(v, bar, high_bar, last))
         else:
-            first_two = (values[4 * i] >= bar_for(v, *a)) | (values[4 * i + 1] >= bar_for(v, *b))
-            count += np.uint64(
-                first_two | (values[4 * i + 2] >= bar_for(v, *c)) | (values[4 * i + 3] >= bar_for(v, *d))
-            )
+            count += np.uint64(any_of_four(values, 4 * i, v, bars, high_bars, best.last))
     return int(np.int64(count))
 
 

@@ -8,13 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import Best
-from mr_jobs.kernels.jit import helper, inline, kernel, larger, leading_zeros, prefetch, smaller
+from mr_jobs.kernels.instructions import choose, larger, leading_zeros, prefetch, prefetch_list, smaller
+from mr_jobs.kernels.jit import helper, inline, kernel
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
+BIN_SHIFT = 49  # leaves a float its exponent and three more bits
+BINS = 1 << 63 - BIN_SHIFT
 GROUP_WORDS = 64
 _ONE, _WORD, _GROUP = np.uint64(1), np.uint64(6), np.uint64(12)
 TINY = 5e-324  # a sum that underflows still has to mark its node as touched
+NO_NODE = (1 << 32) - 1
+_ALWAYS_CACHED = 1 << 18  # nodes
+
+# What a node's entry needs in order to be passed on, in one cache line. first is the head of its list, or NO_NODE.
+OUTLET = np.dtype([("scale", float), ("start", np.uint64), ("size", np.uint32), ("first", np.uint32)])
 
 
 class Giant(NamedTuple):
@@ -31,12 +39,11 @@ class Giant(NamedTuple):
 class Walk(NamedTuple):
     forward: Matrix
     backward: Matrix  # its transpose
-    scale: Array  # [z]
+    outlets: Array  # [z] OUTLET
     restart: float
     flows: bool  # PropFlow: only nodes reached for the first time pass anything on, and all levels add up
-    reach: Array  # [v] falling, and at least the total weight of v's row in backward
+    reaching: Array  # [bin] from this node on, no row of backward weighs more than the bin's lower edge
     mean_weight: float
-    head_reach: Array  # [z] of the first node of z's row in forward
     giant: Giant
 
 
@@ -46,17 +53,23 @@ class Walker(NamedTuple):
     nodes: Array  # the current row of X, in falling order
     values: Array
     touched: Array
-    sums: Array  # [node]
-    rate: Array  # [node]
+    sums: Array  # [node] of the last multiply
+    rate: Array  # [node] what it passes to each neighbour; during a multiply, what it has collected
     received: Array  # [node] PropFlow's earlier levels
     reached: Array  # the nodes that have received
     cursor: Array  # [entry] how far its list has been pushed
-    next_reach: Array  # [entry] of the next node in its list
+    next_node: Array  # [entry] in its list
     bin: Array  # [entry] of its rate
-    rates: Array  # [bin, 3] the number of rates there, their sum, and the reach above which they are pushed
+    counts: Array  # [bin] of rates
+    limits: Array  # [bin] its rates are pushed to the nodes below this one
     owed: Array  # [1] what the giant has not passed on to its neighbours outside the row
     bits: Array  # one for each node
     groups: Array  # whether any of GROUP_WORDS words of bits is set
+
+
+@inline
+def bin_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64) >> BIN_SHIFT & BINS - 1)
 
 
 @inline
@@ -68,18 +81,24 @@ def add(sums: Array, touched: Array, count: int, v: int, amount: float) -> int:
 
 
 @inline
-def _add_and_mark(walker: Walker, v: int, amount: float) -> None:
-    walker.sums[v] += amount
-    walker.bits[np.uint64(v) >> _WORD] |= _ONE << (np.uint64(v) & np.uint64(63))
-    walker.groups[np.uint64(v) >> _GROUP] = True
+def _bit(v: int) -> np.uint64:
+    return _ONE << (np.uint64(v) & np.uint64(63))
+
+
+@inline
+def _add_and_mark(walker: Walker, v: int, amount: float, scattered: bool) -> None:
+    walker.rate[v] += amount
+    walker.bits[np.uint64(v) >> _WORD] |= _bit(v)
+    if scattered:
+        walker.groups[np.uint64(v) >> _GROUP] = True
 
 
 @helper
-def _marked_nodes(walker: Walker) -> int:
+def _marked_nodes(walker: Walker, scattered: bool) -> int:
     """List the marked nodes in falling order, and clear their marks."""
     bits, nodes, count = walker.bits, walker.nodes, np.uint64(0)
     for group in range(len(walker.groups) - 1, -1, -1):
-        if not walker.groups[group]:
+        if scattered and not walker.groups[group]:
             continue
         walker.groups[group] = False
         # A branch on each word and each bit would be mispredicted, so words are listed first, and bits go by fours.
@@ -101,27 +120,32 @@ def _marked_nodes(walker: Walker) -> int:
 @helper
 def _multiply(walk: Walk, walker: Walker, size: int, u: int, reached: int, defer: bool) -> tuple[int, int]:
     """Replace the current row by the next one. Returns its size, and the number of nodes that flow has reached."""
-    links, sums, owed = walk.forward, walker.sums, 0.0
+    links, outlets, owed = walk.forward, walk.outlets, 0.0
     if defer and size and walker.nodes[size - 1] == 0:
-        size, owed = size - 1, larger(walker.values[size - 1] * walk.scale[0], TINY)
+        size, owed = size - 1, larger(walker.values[size - 1] * outlets[0].scale, TINY)
     walker.owed[0] = owed
+    paths = 0
+    for z in walker.nodes[:size]:
+        prefetch(links.indices, outlets[z].start)
+        paths += outlets[z].size
+    scattered = paths < len(walker.bits)  # otherwise reading every word of bits costs less than marking groups
     for i in range(size):
-        z = walker.nodes[i]
-        prefetch(links.indices, links.indptr[walker.nodes[smaller(i + 2, size - 1)]])
-        rate = larger(walker.values[i] * walk.scale[z], TINY)
+        later, outlet = outlets[walker.nodes[smaller(i + 2, size - 1)]], outlets[walker.nodes[i]]
+        prefetch_list(links.indices, later.start, later.size)
+        rate = larger(walker.values[i] * outlet.scale, TINY)
         if len(links.values):
-            for at in range(links.indptr[z], links.indptr[z + 1]):
-                _add_and_mark(walker, links.indices[at], larger(rate * links.values[at], TINY))
+            for at in range(outlet.start, outlet.start + outlet.size):
+                _add_and_mark(walker, links.indices[at], larger(rate * links.values[at], TINY), scattered)
         else:
-            for v in links.indices[links.indptr[z] : links.indptr[z + 1]]:
-                _add_and_mark(walker, v, rate)
+            for at in range(outlet.start, outlet.start + outlet.size):
+                _add_and_mark(walker, links.indices[at], rate, scattered)
     if owed and walk.giant.linked[u]:
-        _add_and_mark(walker, u, owed)
+        _add_and_mark(walker, u, owed, scattered)
     if walk.restart:
-        _add_and_mark(walker, u, walk.restart)
-    count, size = _marked_nodes(walker), 0
+        _add_and_mark(walker, u, walk.restart, scattered)
+    count, size = _marked_nodes(walker, scattered), 0
     for v in walker.nodes[:count]:
-        value, sums[v] = sums[v], 0
+        value, walker.rate[v] = walker.rate[v], 0
         if owed and v != u and walk.giant.linked[v]:
             value += owed
         if walk.flows:
@@ -150,8 +174,16 @@ def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int,
 
 @helper
 def set_rates(walk: Walk, walker: Walker, size: int) -> None:
+    """Get the current row ready for its last multiply."""
     for i in range(size):
-        walker.rate[walker.nodes[i]] = larger(walker.values[i] * walk.scale[walker.nodes[i]], TINY)
+        prefetch(walk.outlets, walker.nodes[smaller(i + 24, size - 1)])
+        z = walker.nodes[i]
+        outlet = walk.outlets[z]
+        walker.rate[z] = rate = larger(walker.values[i] * outlet.scale, TINY)
+        walker.bin[i], walker.cursor[i], walker.next_node[i] = bin_of(rate), outlet.start, outlet.first
+    if len(walker.rate) > _ALWAYS_CACHED:
+        for z in walker.nodes[:size]:
+            walker.bits[np.uint64(z) >> _WORD] |= _bit(z)
 
 
 @helper
@@ -159,12 +191,14 @@ def pull(walk: Walk, walker: Walker, v: int) -> float:
     """v's entry after one more multiply."""
     links, total = walk.backward, walker.received[v] if walk.flows else 0.0
     at, first, owed = np.uint64(links.indptr[v + 1]), np.uint64(links.indptr[v]), walker.owed[0]
+    nobody, sparse = np.uint64(len(walker.rate) - 1), len(walker.rate) > _ALWAYS_CACHED
     while at > first:
         at -= _ONE
-        z = links.indices[at]
-        rate = walker.rate[z]
+        z = np.uint64(links.indices[at])
+        # Most neighbours have no rate, and their bit says so without a trip to memory.
+        rate = walker.rate[choose(walker.bits[z >> _WORD] & _bit(z) != 0, z, nobody) if sparse else z]
         if owed and not rate and walk.giant.linked[z]:
-            rate = larger(owed * walk.scale[z], TINY)
+            rate = larger(owed * walk.outlets[z].scale, TINY)
         total += rate * links.values[at] if len(links.values) else rate
     return float(total)
 
@@ -172,7 +206,7 @@ def pull(walk: Walk, walker: Walker, v: int) -> float:
 @helper
 def clear(walker: Walker, size: int, reached: int) -> None:
     for z in walker.nodes[:size]:
-        walker.rate[z] = 0
+        walker.rate[z] = walker.bits[np.uint64(z) >> _WORD] = 0
     for v in walker.reached[:reached]:
         walker.received[v] = 0
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from mr_jobs.kernels.matrix import row_sums
 from mr_jobs.kernels.two_hop import MAX_HUBS, Paths
-from mr_jobs.kernels.walks import Giant, Walk
+from mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Giant, Walk
 from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.sparse import NODE, diagonal
+from mr_jobs.runtime.sparse import NODE, Matrix, diagonal
 from mr_jobs.scoring.graph import Graph
 from mr_jobs.scoring.methods import VIA, Scoring
 
@@ -87,23 +87,27 @@ def walk(graph: Graph, name: str, scoring: Scoring) -> Walk:
         scale, restart = scoring.alpha * inverse(graph.strength()), 1.0 - scoring.alpha
     else:
         scale, restart = inverse(graph.strength("out")), 0.0
-    reach = np.maximum.accumulate(graph.strength(backward)[::-1])[::-1].copy()
-    links = graph.matrix(forward)
-    head_reach = np.zeros(graph.size)
-    linked = graph.degree(forward) > 0
-    head_reach[linked] = reach[links.indices[links.indptr[:-1][linked]]]
-    mean_weight = float(graph.strength(backward).sum() / max(len(links.indices), 1))
+    links, strength = graph.matrix(forward), graph.strength(backward)
+    edges = (np.arange(BINS) << BIN_SHIFT).view(float)
+    reaching = graph.size - np.searchsorted(np.maximum.accumulate(strength[::-1]), edges, side="right")
     return Walk(
-        links,
-        graph.matrix(backward),
-        scale,
-        restart,
-        name == "propflow",
-        reach,
-        mean_weight,
-        head_reach,
-        _giant(graph, name, scale),
+        forward=links,
+        backward=graph.matrix(backward),
+        outlets=_outlets(links, scale),
+        restart=restart,
+        flows=name == "propflow",
+        reaching=reaching.astype(NODE),
+        mean_weight=float(strength.sum() / max(len(links.indices), 1)),
+        giant=_giant(graph, name, scale),
     )
+
+
+def _outlets(links: Matrix, scale: Array) -> Array:
+    outlets = np.empty(len(scale), OUTLET)
+    starts, sizes = links.indptr[:-1], np.diff(links.indptr)
+    outlets["scale"], outlets["start"], outlets["size"], outlets["first"] = scale, starts, sizes, NO_NODE
+    outlets["first"][sizes > 0] = links.indices[starts[sizes > 0]]
+    return outlets
 
 
 def _giant(graph: Graph, name: str, scale: Array) -> Giant:

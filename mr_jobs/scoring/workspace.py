@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import NOT_A_TARGET, Best
-from mr_jobs.kernels.last_multiply import BINS
 from mr_jobs.kernels.two_hop import BATCH, Sums
-from mr_jobs.kernels.walks import GROUP_WORDS, Walker
+from mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import NO_ROWS, NODE, Matrix
 from mr_jobs.scoring.definitions import SCORES_PER_PASS
@@ -29,6 +28,12 @@ class Selection(NamedTuple):
     mirror: Array = NOBODY
 
 
+def _aligned_zeros(size: int) -> Array:
+    """From the start of a cache line, so that no node's four sums lie across two."""
+    spacious = np.zeros(size + 7)
+    return spacious[-spacious.ctypes.data % 64 // 8 :][:size]
+
+
 class Workspace:
     def __init__(self, nodes: int) -> None:
         self.nodes = nodes
@@ -41,8 +46,9 @@ class Workspace:
             slot=np.zeros(self.nodes, np.uint32),
             clock=np.ones(1, np.int64),
             nodes=np.zeros(places, NODE),
-            values=np.zeros(places * SCORES_PER_PASS),
+            values=_aligned_zeros(places * SCORES_PER_PASS),
             bound=np.zeros(SCORES_PER_PASS),
+            bars=np.zeros((2, SCORES_PER_PASS)),
             hopefuls=np.zeros(BATCH, np.uint32),
         )
 
@@ -54,13 +60,14 @@ class Workspace:
             values=np.zeros(n),
             touched=np.zeros(2 * n + 2 + GROUP_WORDS, NODE),
             sums=np.zeros(n),
-            rate=np.zeros(n),
+            rate=np.zeros(n + 1),
             received=np.zeros(n),
             reached=np.zeros(n + 1, NODE),
-            cursor=np.zeros(n, np.int64),
-            next_reach=np.zeros(n),
+            cursor=np.zeros(n, np.uint64),
+            next_node=np.zeros(n, NODE),
             bin=np.zeros(n, np.uint16),
-            rates=np.zeros((BINS, 3)),
+            counts=np.zeros(BINS, np.uint32),
+            limits=np.zeros(BINS, NODE),
             owed=np.zeros(1),
             bits=np.zeros(groups * GROUP_WORDS, np.uint64),
             groups=np.zeros(groups, bool),
