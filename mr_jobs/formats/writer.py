@@ -9,6 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mr_jobs.runtime.arrays import Array
+from mr_jobs.runtime.strings import from_strings, joined
+
+Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
+
 _FORMULA = r"^('*[=+\-@])"
 _ROW_GROUP = 1 << 20
 
@@ -43,21 +48,36 @@ class TextEncoder:
         return b"" if self.form == "jsonl" else bytes(self.encode(pa.table({name: [name] for name in names})))
 
     def encode(self, table: Any) -> memoryview:
-        cells = [self._cells(column.combine_chunks()) for column in table.columns]
-        if self.form != "jsonl":
-            return text_bytes(_join(*cells[:-1], _join(cells[-1], "", "\n"), self.separator))
-        keys = [f"{',' if at else '{'}{json.dumps(name)}:" for at, name in enumerate(table.column_names)]
-        return text_bytes(_join(*(part for pair in zip(keys, cells) for part in pair), "}\n", ""))
+        parts: list[Spelled] = []
+        for before, column in zip(self._before(table.column_names), table.columns):
+            parts += [(pa.array([before]), 0)] if before else []
+            parts.append(self._cells(column.combine_chunks()))
+        parts.append((pa.array(["}\n" if self.form == "jsonl" else "\n"]), 0))
+        pieces, first = np.empty((len(parts), len(table)), np.uint32), 0
+        for part, (spellings, choices) in enumerate(parts):
+            pieces[part], first = choices + first, first + len(spellings)
+        return joined(from_strings(pa.concat_arrays([spellings for spellings, _ in parts])), pieces)["text"].data
 
-    def _cells(self, column: Any) -> Any:
+    def _before(self, names: list[str]) -> list[str]:
+        """What stands before each column's cell."""
+        if self.form == "jsonl":
+            return [("," if at else "{") + json.dumps(name) + ":" for at, name in enumerate(names)]
+        return [self.separator if at else "" for at in range(len(names))]
+
+    def _cells(self, column: Any) -> Spelled:
+        if pa.types.is_floating(column.type):  # scores repeat often, so each is spelled once
+            column = column.dictionary_encode()
         if pa.types.is_dictionary(column.type):
-            return self._cells(column.dictionary).take(column.indices)
-        if pa.types.is_floating(column.type):
-            return _numbers(column)
-        if pa.types.is_integer(column.type):
-            return column.cast(pa.string())
-        column = column.cast(pa.string())
-        return _json_strings(column) if self.form == "jsonl" else self._fields(column)
+            return self._spelled(column.dictionary), column.indices.to_numpy()
+        return self._spelled(column), np.arange(len(column), dtype=np.int32)
+
+    def _spelled(self, values: Any) -> Any:
+        if pa.types.is_floating(values.type):
+            return _numbers(values)
+        text = values.cast(pa.string())
+        if pa.types.is_integer(values.type):
+            return text
+        return _json_strings(text) if self.form == "jsonl" else self._fields(text)
 
     def _fields(self, text: Any) -> Any:
         if self.form == "csv" and _holds_any(text, "=+-@"):
@@ -72,10 +92,8 @@ class TextEncoder:
 
 
 def _numbers(values: Any) -> Any:
-    """Shortest spellings. Scores repeat often, so each is spelled once."""
-    coded = values.dictionary_encode()
-    numbers = coded.dictionary.to_numpy()
-    text = coded.dictionary.cast(pa.string())
+    """Shortest spellings."""
+    numbers, text = values.to_numpy(), values.cast(pa.string())
     long = (numbers >= 1e10) & (numbers < 2.0**63)  # Arrow gives these an exponent
     if long.any():
         whole = np.floor(numbers[long])
@@ -84,7 +102,7 @@ def _numbers(values: Any) -> Any:
         text = pc.replace_with_mask(
             text, pa.array(long), _join(pa.array(whole.astype(np.int64)).cast(pa.string()), fraction, "")
         )
-    return text.take(coded.indices)
+    return text
 
 
 def _json_strings(text: Any) -> Any:

@@ -42,13 +42,17 @@ def choose(typing_context: Any, condition: Any, one: Any, other: Any) -> Any:
     return one(condition, one, one), generate
 
 
+def _cell(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    """A pointer to array[index]."""
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
 @_intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start to load array[index]. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        address = builder.bitcast(_cell(context, builder, array, *args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
         instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(instruction, [address, _WORD(0), _WORD(3), _WORD(1)])
@@ -67,8 +71,7 @@ def prefetch_list(nodes: Any, start: int, size: int) -> None:
 def _four_cells(context: Any, builder: Any, kind: Any, array: Any, index: Any = None) -> tuple[Any, Any]:
     """A pointer to array[index : index + 4], and what it holds."""
     vector = ir.VectorType(context.get_data_type(kind.dtype), 4)
-    first = builder.gep(context.make_array(kind)(context, builder, array).data, [index or _WORD(0)])
-    pointer = builder.bitcast(first, vector.as_pointer())
+    pointer = builder.bitcast(_cell(context, builder, kind, array, index or _WORD(0)), vector.as_pointer())
     return pointer, builder.load(pointer, align=4, typ=vector)
 
 
@@ -97,3 +100,15 @@ def any_of_four(typing_context: Any, values: Any, index: Any, v: Any, bars: Any,
         return builder.icmp_unsigned("!=", builder.bitcast(reached, ir.IntType(4)), ir.IntType(4)(0))
 
     return numba.boolean(values, numba.intp, lasts.dtype, bars, high_bars, lasts), generate
+
+
+@_intrinsic
+def copy_sixteen(typing_context: Any, copy: Any, place: Any, text: Any, start: Any) -> Any:
+    """copy[place : place + 16] = text[start : start + 16]."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cells = _cell(context, builder, copy, *args[:2]), _cell(context, builder, text, *args[2:])
+        cgutils.raw_memcpy(builder, *cells, cgutils.intp_t(16), 1)
+        return context.get_dummy_value()
+
+    return numba.void(copy, numba.intp, text, numba.intp), generate

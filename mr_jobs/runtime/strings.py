@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.blocks import Block
 
 
@@ -19,3 +20,14 @@ def from_strings(strings: Any) -> Block:
     _, ends, text = strings.buffers()
     ends = np.frombuffer(ends or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
     return {"ends": ends - ends[0], "text": np.frombuffer(text or b"", np.uint8)[ends[0] : ends[-1]].copy()}
+
+
+def joined(strings: Block, pieces: Array) -> Block:
+    """For each column of pieces, the strings with those numbers end to end. Arrow takes three times as long."""
+    from mr_jobs.kernels.text import OVERSHOOT, copy_rows, measure_rows
+
+    ends = np.empty(pieces.shape[1] + 1, np.int64)
+    measure_rows(strings["ends"], pieces, ends)
+    text = np.empty(ends[-1] + OVERSHOOT, np.uint8)
+    copy_rows(strings["ends"], strings["text"], pieces, text)
+    return {"ends": ends, "text": text[: ends[-1]]}

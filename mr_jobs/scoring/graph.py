@@ -71,9 +71,9 @@ class Graph:
 
     def ids(self, nodes: Array) -> Any:
         """The nodes' ids, as an Arrow array."""
-        from mr_jobs.runtime.strings import to_strings
+        from mr_jobs.runtime.strings import joined, to_strings
 
-        return to_strings(unnest("names", self.block)).take(self.position[nodes])
+        return to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
 
     def hashes(self, nodes: Array) -> Array:
         """A key for each node that depends on its id alone."""

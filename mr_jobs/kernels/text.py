@@ -1,0 +1,35 @@
+"""Strings put together from pieces. Piece i is text[ends[i] : ends[i + 1]], and a row takes pieces[:, row] in turn."""
+
+import numpy as np
+
+from mr_jobs.kernels.instructions import copy_sixteen, prefetch, smaller
+from mr_jobs.kernels.jit import kernel
+from mr_jobs.runtime.arrays import Array
+
+OVERSHOOT = 16  # bytes that may be written past the last row
+
+
+@kernel
+def measure_rows(ends: Array, pieces: Array, row_ends: Array) -> None:
+    row_ends[0] = total = 0
+    for row in range(pieces.shape[1]):
+        for column in range(len(pieces)):
+            total += ends[pieces[column, row] + np.uint64(1)] - ends[pieces[column, row]]
+        row_ends[row + 1] = total
+
+
+@kernel
+def copy_rows(ends: Array, text: Array, pieces: Array, joined: Array) -> None:
+    """Most pieces are short. Copying sixteen bytes of each, whatever its size, spares a branch on that."""
+    place, last_row = 0, pieces.shape[1] - 1
+    for row in range(pieces.shape[1]):
+        prefetch(ends, pieces[0, smaller(row + 32, last_row)])
+        prefetch(text, ends[pieces[0, smaller(row + 16, last_row)]])
+        for column in range(len(pieces)):
+            start, end = ends[pieces[column, row]], ends[pieces[column, row] + np.uint64(1)]
+            if end - start <= OVERSHOOT and start + OVERSHOOT <= len(text):
+                copy_sixteen(joined, place, text, start)
+            else:
+                for offset in range(end - start):
+                    joined[np.uint64(place + offset)] = text[np.uint64(start + offset)]
+            place += end - start
