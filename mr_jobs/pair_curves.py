@@ -99,7 +99,7 @@ class PairCurves(ScoreStatistics):
             pairs = np.append(spread.zeros, spread.counts)
             true = np.bincount(spread.level_of(total[f"positives/{name}"]), minlength=len(pairs))
             levels = np.append(0.0, spread.levels)
-            methods[name] = {"auc": metrics.auc(true, pairs - true), "binned": spread.exact_from > 0}
+            methods[name] = {"auc": metrics.auc(true, pairs - true), "binned": spread.binned > 0}
             if not self.settings.auc_only:
                 methods[name]["curve"] = metrics.precision_recall(levels, true, pairs, self.scorer.in_full(name))
                 methods[name]["top"] = metrics.precision_of_top(true, pairs, self.directions)

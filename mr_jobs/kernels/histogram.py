@@ -1,8 +1,10 @@
 """Bins of equal relative width, cut straight from a float's bits."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from mr_jobs.kernels.instructions import larger, smaller
+from mr_jobs.kernels.instructions import choose, larger, smaller
 from mr_jobs.kernels.jit import inline, kernel
 from mr_jobs.kernels.matrix import rounded
 from mr_jobs.runtime.arrays import Array
@@ -39,39 +41,39 @@ def tally(scores: Array, whole: bool, floor: float, counts: Array, seen: Array, 
     return new_bins, kept
 
 
+class Answers(NamedTuple):
+    """A step function of the score, over levels in rising order."""
+
+    levels: Array
+    first_level: Array  # [bin] where its levels begin
+    by_level: Array  # [2i + 1] for a score at levels[i], and [2i] for one just below it
+    exact_from: float  # below this, a score's bin settles its answer
+    first_bin: int
+    by_bin: Array  # [bin - first_bin]; the bins beyond either end share that end's
+    for_zero: float
+
+
 @inline
-def _place_of(score: float, exact_from: float, levels: Array, first_level: Array) -> int:
-    at = _bin_of(score)
-    low, high = first_level[at], first_level[at + 1]
-    if score < exact_from:
-        return int(2 * low + (low < high and levels[low] < exact_from))
+def _search(answers: Answers, score: float) -> float:
+    levels, at = answers.levels, _bin_of(score)
+    low, high = answers.first_level[at], answers.first_level[at + 1]
     while low < high:
         middle = (low + high) >> 1
         if levels[middle] < score:
             low = middle + 1
         else:
             high = middle
-    return int(2 * low + (low < len(levels) and levels[low] == score))
+    return float(answers.by_level[2 * low + (low < len(levels) and levels[low] == score)])
 
 
 @kernel
-def look_up(
-    scores: Array,
-    whole: bool,
-    exact_from: float,
-    levels: Array,
-    first_level: Array,
-    answers: Array,
-    for_zero: float,
-    result: Array,
-) -> None:
-    """answers[2i + 1] for a score at levels[i], and answers[2i] for one just below it.
-
-    A score below exact_from is at the first level of its bin. first_level[bin] is where that bin's levels begin.
-    """
-    previous, answer = -1.0, 0.0  # the nodes of one list mostly have one score
+def look_up(scores: Array, whole: bool, answers: Answers, result: Array) -> None:
+    """By bin first, which takes no branch, and then by search for the few scores that need it."""
+    last = len(answers.by_bin) - 1
     for i in range(len(scores)):
-        if scores[i] > 0 and scores[i] != previous:
-            previous = scores[i]
-            answer = answers[_place_of(previous if whole else rounded(previous), exact_from, levels, first_level)]
-        result[i] = answer if scores[i] > 0 else for_zero
+        at = _bin_of(scores[i] if whole else rounded(scores[i])) - answers.first_bin
+        result[i] = choose(scores[i] > 0, answers.by_bin[np.uint64(smaller(larger(at, 0), last))], answers.for_zero)
+    for i in range(len(scores)):
+        score = scores[i] if whole else rounded(scores[i])
+        if (scores[i] > 0) & (score >= answers.exact_from):
+            result[i] = _search(answers, score)

@@ -16,7 +16,6 @@ from mr_jobs.runtime.blocks import Block, unnest
 from mr_jobs.runtime.sparse import Matrix
 
 EXACT_PAIRS = 1_000_000
-RESOLUTION = 2.0**-histogram.PRECISION_BITS
 
 
 def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
@@ -98,34 +97,39 @@ class Distribution:
         bins, counts = summed_by_value(np.append(tally["bins"], _bins(top)), np.append(tally["counts"], -top_counts))
         edges = np.where(bins > 0, (bins + histogram.LOWEST << histogram.SHIFT).view(float), 5e-324)
         self.levels, self.counts = np.append(edges, top), np.append(counts, top_counts)
-        self.exact_from = float(top[0]) if len(bins) else 0.0
+        self.binned = len(bins)  # so many of the lowest levels
         self.pairs, self.zeros, self.in_full = pairs, pairs - int(self.counts.sum()), in_full
 
-    @functools.cached_property
-    def _first_level(self) -> Array:
-        return offsets(np.bincount(_bins(self.levels), minlength=histogram.BINS)).astype(np.int32)
+    def _answers(self, by_level: Array, for_zero: float) -> histogram.Answers:
+        bins = _bins(self.levels)
+        first_level = offsets(np.bincount(bins, minlength=histogram.BINS)).astype(np.int32)
+        first_bin = max(int(bins[0]) - 1, 0) if self.binned else 0
+        span = np.arange(first_bin, bins[self.binned] + 1 if self.binned else 1)
+        low = first_level[span]
+        by_bin = by_level[2 * low + (low < np.minimum(first_level[span + 1], self.binned))]
+        exact_from = float(self.levels[self.binned]) if self.binned else 0.0
+        return histogram.Answers(self.levels, first_level, by_level, exact_from, first_bin, by_bin, for_zero)
 
-    def _look_up(self, scores: Array, answers: Array, for_zero: float) -> Array:
+    def _look_up(self, scores: Array, answers: histogram.Answers) -> Array:
         result = np.empty(len(scores))
-        histogram.look_up(
-            scores, self.in_full, self.exact_from, self.levels, self._first_level, answers, for_zero, result
-        )
+        histogram.look_up(scores, self.in_full, answers, result)
         return result
 
     def level_of(self, scores: Array) -> Array:
         """For scores that were counted: 0 for zero, else 1 + the index of the level."""
-        return self._look_up(scores, (np.arange(2 * len(self.levels) + 1.0) + 1) // 2, 0.0).astype(np.int64)
+        numbers = (np.arange(2 * len(self.levels) + 1.0) + 1) // 2
+        return self._look_up(scores, self._answers(numbers, 0.0)).astype(np.int64)
 
     @functools.cached_property
-    def _points(self) -> Array:
+    def _points(self) -> histogram.Answers:
         below = self.zeros + offsets(self.counts)
         points = np.empty(2 * len(self.levels) + 1)
         points[0::2], points[1::2] = below - 0.5, below[:-1] + (self.counts - 1) / 2
-        return points
+        return self._answers(points, (self.zeros - 1) / 2)
 
     def borda_points(self, scores: Array) -> Array:
         """M - rank, where tied pairs share their mean rank."""
-        return self._look_up(scores, self._points, (self.zeros - 1) / 2)
+        return self._look_up(scores, self._points)
 
 
 def row_moments(rows: Matrix) -> Array:
