@@ -64,6 +64,7 @@ SAME = {
     "quotes between spaces": lines('"{}" "{}"\n'),
     "byte-order mark": "\ufeffsource,target\n" + lines("{},{}\n"),
     "byte-order mark and no header": "\ufeff" + lines("{},{}\n"),
+    "two byte-order marks": "\ufeff\ufeff" + lines("{},{}\n"),
     "CRLF": lines("{},{}\r\n"),
     "CR": "from,to\r" + lines("{},{}\r"),
     "blank rows": "\n\n" + lines("{},{}\n\n,\n  \n,,,\n"),

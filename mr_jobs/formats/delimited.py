@@ -58,7 +58,7 @@ def _read_regular(chunk: Chunk) -> Rows | None:
     quoted = dialect.quotes and b'"' in data
     if delimiter == SPACES and b"\t" in data:
         delimiter = "\t"
-    if dialect.attributes or data.startswith(b"\xef\xbb\xbf") or (delimiter != dialect.delimiter and b" " in data):
+    if dialect.attributes or (delimiter != dialect.delimiter and b" " in data):
         return None
     if quoted and not _quotes_are_tidy(data, delimiter):
         return None

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 from mr_jobs.formats.dialect import MAX_LINE_BYTES, Dialect
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_MARKS = re.compile(b"\n%b(?:%b)*" % (codecs.BOM_UTF8, codecs.BOM_UTF8))
 
 
 def split_compression(name: str) -> tuple[str, str | None]:
@@ -87,9 +89,8 @@ def whole_lines(pieces: Iterable[bytes], dialect: Dialect) -> Iterator[bytes]:
 
 
 def _without_marks(lines: bytes) -> bytes:
-    """A byte-order mark opens a file, or any line where files were joined."""
-    mark = codecs.BOM_UTF8
-    return lines.removeprefix(mark).replace(b"\n" + mark, b"\n") if mark[0] in lines else lines
+    """A byte-order mark opens a file, or any line where files were joined. Saving again may add another."""
+    return _MARKS.sub(b"\n", b"\n" + lines)[1:] if codecs.BOM_UTF8[0] in lines else lines
 
 
 def _last_record_end(data: bytes, multiline: bool) -> int:
