@@ -342,3 +342,9 @@ def test_the_examples_in_the_readme_and_the_docs(monkeypatch):
         assert [line.split() for line in shown.splitlines()] == [
             line.split() for line in printed[: len(shown.splitlines())]
         ]
+
+
+def test_a_library_may_write_to_standard_error_in_a_task(monkeypatch):
+    expected, open_graph = pipelines.predict(FOLLOWS), TopK.open_graph
+    monkeypatch.setattr(TopK, "open_graph", lambda job: (print("a warning", file=sys.stderr), open_graph(job)))
+    assert pipelines.predict(FOLLOWS) == expected

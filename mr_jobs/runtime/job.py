@@ -4,10 +4,12 @@ import contextlib
 import dataclasses
 import functools
 import gc
+import io
 import itertools
 import json
 import os
 import shutil
+import sys
 import tempfile
 import threading
 import uuid
@@ -146,7 +148,11 @@ class BlockJob(MRJob):
             return
         own = set(vars(self))
         try:
-            with self._alive(), tempfile.TemporaryDirectory(dir=self.site.shuffle_spill or ".") as scratch:
+            with (
+                _stderr_as_text(),
+                self._alive(),
+                tempfile.TemporaryDirectory(dir=self.site.shuffle_spill or ".") as scratch,
+            ):
                 self.scratch = os.path.abspath(scratch)
                 super().execute()
                 self._commit()
@@ -211,6 +217,20 @@ class BlockJob(MRJob):
 
 
 _routed_key = functools.cache(routed_key)
+
+
+@contextlib.contextmanager
+def _stderr_as_text() -> Iterator[None]:
+    """mrjob's inline runner gives a task a binary sys.stderr, on which any library's warning would fail."""
+    if not isinstance(sys.stderr, io.BufferedIOBase):
+        yield
+        return
+    text = io.TextIOWrapper(sys.stderr, "utf-8", "backslashreplace", write_through=True)
+    try:
+        with contextlib.redirect_stderr(text):
+            yield
+    finally:
+        text.detach()
 
 
 def _option_value(text: str) -> Any:
