@@ -180,7 +180,7 @@ class Options:
         ]
         for name in combinations:
             parse_combination(name)
-        scores = [check_score(name.strip().lower()) for name in _names(self.score)]
+        scores = [check_score(name) for name in _names(self.score)]
         if self.score is None and not combinations:
             scores = ["learned"] if self.model else self._default_scores()
         self.methods = list(dict.fromkeys(scores + combinations))

@@ -7,6 +7,7 @@ import io
 import json
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -521,3 +522,19 @@ def test_any_bytes_give_rows_or_a_message(content, role, settings):
 )  # fmt: skip
 def test_real_files_load_without_options(data, name, nodes, pairs):
     assert f"{nodes:,} nodes, {pairs:,} links, undirected" in cli("predict", data / name, "--plan").err
+
+
+def test_large_numbers_are_written_as_they_were_read():
+    weights = ["10000000000.1", "12345678901234.5", "20000000000", "9007199254740994"]
+    path = write("links.tsv", [("source", "target", "weight"), *(("a", f"b{at}", w) for at, w in enumerate(weights))])
+    cli("split", path, "--holdout", 1e-9, "-o", "out")
+    assert Path("out/train.tsv").read_text() == Path(path).read_text()
+
+
+@pytest.mark.parametrize(
+    ("row", "columns"), [("x,b,,c,2024-01-02", "-,source,-,target,time"), ("x,b,1,c,", "-,source,weight,target")]
+)
+def test_a_gap_in_a_column_that_is_not_needed(row, columns):
+    path = write("links.csv", f"note,source,weight,target,date\nx,a,1,b,2024-01-01\n{row}\n")
+    assert f"--columns {columns} to do without" in refusal("split", path, "--holdout", 0.5, "-o", "out")
+    assert sum(map(len, pipelines.split(path, holdout=0.5, columns=columns))) == 2

@@ -1,5 +1,7 @@
 """Every method and option against the dense reference, and against networkx."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ import pipelines
 from benchmarks.make_graph import follower_graph
 from mr_jobs.kernels import two_hop, walks
 from mr_jobs.scoring import definitions, distribution
-from tests.helpers import assert_same_rows, cli, random_links, rows_of, write
+from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
 
 GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "pa", "katz", "propflow"]
@@ -322,3 +324,36 @@ def assert_matches_scipy(path, directed):
             best = [v for v in np.lexsort((-degree, -values))[:10] if values[v]]
             expected += [(str(ids[u]), str(ids[v]), method, rank, values[v]) for rank, v in enumerate(best, 1)]
     assert_same_rows(rows_of(pipelines.predict(path, directed=directed, sources=ids[sources])), expected)
+
+
+def square(weight):
+    return write("square.tsv", [("source", "target", "weight"), *((u, v, weight) for u, v in ("ab", "bc", "cd", "da"))])
+
+
+@pytest.mark.parametrize("weight", [1e-150, 1e150])
+def test_weights_at_the_limits(weight):
+    found = pipelines.predict(square(weight), weighted=True, score="ppr,cn,ra", sources=["a"])
+    assert found["score"].to_pylist() == pytest.approx([1 / 16, 2 * weight, 1], abs=0, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("weight", "options", "message"),
+    [
+        (1e308, "", "line 2: .*outside the limits"),
+        (1e-310, "", "line 2: .*outside the limits"),
+        (1e145, "--combine cn=1,ra=1", "near 2e.145 cannot be combined"),
+        (1e-145, "--combine cn=1,ra=0", "near 2e-145 cannot be combined"),
+        (1, "--combine cn=1e308,ra=1e308", "past the limit"),
+    ],
+)
+def test_numbers_that_a_float_cannot_carry_are_refused(weight, options, message):
+    assert re.search(message, refusal("predict", square(weight), "--weighted", *options.split()))
+
+
+def test_a_score_that_underflows_is_not_suggested():
+    assert not len(pipelines.predict([("a", "b"), ("b", "c")], score="katz", beta=1e-200))
+
+
+def test_the_reason_for_a_kept_link():
+    found = pipelines.predict([("a", "b")], score="ppr", keep_existing=True, explain=True)
+    assert found["reason"].to_pylist() == ["already linked"] * 2

@@ -8,6 +8,7 @@ from mr_jobs.runtime.errors import InputError
 
 MAX_ID_BYTES = 4096
 MAX_LINE_BYTES = 16 << 20
+MIN_WEIGHT, MAX_WEIGHT = 1e-150, 1e150  # a float then holds their sums and their ratios
 MAX_NODES = 2_000_000_000  # a node number takes 31 bits
 
 FORMATS = ("edges", "adjlist", "mtx", "pajek", "parquet", "jsonl")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.formats.dialect import MAX_ID_BYTES, Dialect
+from mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT, Dialect
 from mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.errors import InputError
@@ -59,10 +59,15 @@ class Rows:
             row = int(mask.argmax())
             raise self.chunk.error(row if self.lines is None else int(self.lines[row]), problem)
 
-    def reject(self, mask: Any, problem: str) -> None:
-        """Stop at the first marked row or, if the user said so, skip them all."""
-        if not self.chunk.dialect.skip_bad_lines:
-            self.refuse(mask, f"{problem}; correct it, or pass --skip-bad-lines")
+    def reject(self, mask: Any, problem: str, column: str | None = None) -> None:
+        """Stop at the first marked row or, if the user said so, skip them all. The fault may lie in one column."""
+        dialect, remedy = self.chunk.dialect, "correct it, or pass --skip-bad-lines"
+        if column in dialect.positions and column not in dialect.needed and dialect.format in ("edges", "parquet"):
+            others = {at: name for name, at in dialect.positions.items() if name != column}
+            listed = ",".join(others.get(at, "-") for at in range(max(others) + 1))
+            remedy += f" to drop such links, or {dialect.columns_option} {listed} to do without the {column}"
+        if not dialect.skip_bad_lines:
+            self.refuse(mask, f"{problem}; {remedy}")
         self.skipped += int(as_mask(mask).sum())
         self.drop(mask)
 
@@ -78,7 +83,9 @@ class Rows:
                 self.columns["time"] = parse_times(self.columns["time"], dialect.date_order)
             except AmbiguousDate as doubt:
                 self.refuse(doubt.rows, "has a date whose day and month could be swapped; pass --date-order dmy or mdy")
-            self.reject(~np.isfinite(self.columns["time"]), "has no time that we can read, such as 2024-05-31 12:00")
+            self.reject(
+                ~np.isfinite(self.columns["time"]), "has no time that we can read, such as 2024-05-31 12:00", "time"
+            )
         return self
 
     def _check_ids(self, name: str) -> None:
@@ -128,7 +135,10 @@ class Rows:
         elif dialect.positive_weights:
             self.reject(~(usable & (weights > 0)), "has a weight that is not a finite positive number")
         else:
-            self.reject(~usable, "has a weight that is not a finite number")
+            self.reject(~usable, "has a weight that is not a finite number", "weight")
+        if dialect.positive_weights or dialect.role == "reposts":
+            extreme = (self.columns["weight"] < MIN_WEIGHT) | (self.columns["weight"] > MAX_WEIGHT)
+            self.refuse(extreme, f"has a weight outside the limits, {MIN_WEIGHT} to {MAX_WEIGHT}; rescale the weights")
 
 
 _FLOAT_ID = "has an id that was stored as a fraction or has lost digits (store ids as text or integers)"

@@ -92,16 +92,14 @@ class TextEncoder:
 
 
 def _numbers(values: Any) -> Any:
-    """Shortest spellings."""
+    """Shortest spellings, with whole numbers in full."""
     numbers, text = values.to_numpy(), values.cast(pa.string())
     long = (numbers >= 1e10) & (numbers < 2.0**63)  # Arrow gives these an exponent
     if long.any():
-        whole = np.floor(numbers[long])
-        fraction = pc.utf8_ltrim(pa.array(numbers[long] - whole).cast(pa.decimal128(20, 19)).cast(pa.string()), "0")
-        fraction = pc.if_else(pa.array(numbers[long] == whole), "", pc.utf8_rtrim(fraction, "0"))
-        text = pc.replace_with_mask(
-            text, pa.array(long), _join(pa.array(whole.astype(np.int64)).cast(pa.string()), fraction, "")
-        )
+        whole = numbers[long].astype(np.int64)
+        decimals = pc.utf8_rtrim(text.filter(long).cast(pa.decimal128(28, 9)).cast(pa.string()), "0")
+        spelled = pc.if_else(whole == numbers[long], pa.array(whole).cast(pa.string()), decimals)
+        text = pc.replace_with_mask(text, pa.array(long), spelled)
     return text
 
 

@@ -19,7 +19,7 @@ NOT_A_TARGET, RULED_OUT = 1, 2
 _SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK
 _STILL_A_TIE = 1 + 2.0**-38  # anything below x times this rounds to x or less
 _ONE_BIT_UP = 1 + 2.0**-52
-_TINY = 5e-324
+_LEAST_SCORE = 2.0**-1022  # below this a float loses digits, and a score counts as zero
 
 
 class Best(NamedTuple):
@@ -64,7 +64,7 @@ def is_barred(best: Best, v: int) -> bool:
 @inline
 def restart(best: Best, m: int) -> None:
     best.size[m] = 0
-    best.bar[m] = best.high_bar[m] = larger(best.floor[m] * _SLACK, _TINY)
+    best.bar[m] = best.high_bar[m] = larger(best.floor[m] * _SLACK, _LEAST_SCORE)
 
 
 @helper

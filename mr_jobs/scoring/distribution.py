@@ -13,9 +13,11 @@ from mr_jobs.kernels import histogram
 from mr_jobs.kernels.matrix import value_sums
 from mr_jobs.runtime.arrays import Array, offsets, run_starts
 from mr_jobs.runtime.blocks import Block, unnest
+from mr_jobs.runtime.errors import InputError
 from mr_jobs.runtime.sparse import Matrix
 
 EXACT_PAIRS = 1_000_000
+_LEAST_TOP_SCORE = 1e-140  # from here to its inverse, a float holds the sum of the squares
 
 
 def summed_by_value(values: Array, counts: Array) -> tuple[Array, Array]:
@@ -142,6 +144,11 @@ def row_moments(rows: Matrix) -> Array:
 def standard_deviation(moments: Array, tally: Block, pairs: int) -> float:
     if not pairs or (len(tally["top"]) == 1 and tally["top counts"][0] == pairs):
         return 0.0
+    if len(tally["top"]) and not _LEAST_TOP_SCORE < tally["top"][-1] < 1 / _LEAST_TOP_SCORE:
+        raise InputError(
+            f"scores near {tally['top'][-1]:.0e} cannot be combined; bring --beta or the weights closer to 1, "
+            "or lower --iterations"
+        )
     total, squares = (math.fsum(column) for column in moments.T)  # exact, so in any order
     return math.sqrt(max(squares / pairs - (total / pairs) ** 2, 0))
 

@@ -14,6 +14,8 @@ SCORES = (*GRAPH_SCORES, *REPOST_SCORES, "learned")
 DEFAULT_SCORES = ("ppr", "cn", "aa", "ra")
 SYMMETRIC_SCORES = (*NEIGHBOUR_SCORES, "pa", "katz")  # on an undirected graph
 
+_MAX_PART_WEIGHT = 1e100
+
 # For a path u → z → v: the matrices that list the z of u, the v of z, and the z of v.
 VIA = {
     "path": ("out", "out", "in"),
@@ -46,7 +48,8 @@ class Combination(NamedTuple):
     weights: dict[str, float]
 
 
-def check_score(name: str) -> str:
+def check_score(typed: str) -> str:
+    name = typed.strip().lower()
     if name not in SCORES:
         raise InputError(f"unknown score {name!r}; the scores are {', '.join(SCORES)}")
     return name
@@ -55,7 +58,7 @@ def check_score(name: str) -> str:
 def parse_combination(method: str) -> Combination:
     kind, _, text = method.partition(":")
     terms = [term.partition("=") for term in text.split(",")]
-    names = [check_score(name.strip()) for name, _, _ in terms]
+    names = [check_score(name) for name, _, _ in terms]
     try:
         weights = dict(zip(names, (float(weight) for _, _, weight in terms)))
     except ValueError:
@@ -63,6 +66,8 @@ def parse_combination(method: str) -> Combination:
     usable = all(0 <= weight < math.inf for weight in weights.values()) and any(weights.values())
     if len(weights) < max(len(terms), 2) or not usable:
         raise InputError(f"--{kind} {text}: give two or more different scores and their weights, as in ra=0.5,rtp=0.5")
+    if max(weights.values()) > _MAX_PART_WEIGHT:
+        raise InputError(f"--{kind} {text}: a weight is past the limit of {_MAX_PART_WEIGHT}; scale them all down")
     if "learned" in weights:
         raise InputError(f"--{kind} {text}: learned already combines the other scores; use --score learned")
     return Combination(kind, weights)

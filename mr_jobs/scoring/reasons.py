@@ -31,7 +31,8 @@ def reasons(scorer: Scorer, method: str, sources: Array, targets: Array) -> Any:
         name = next((name for name in on_paths if name in NEIGHBOUR_SCORES), "ra")
         via = None if name in scores else "path" if on_paths == ["propflow"] else "any"
         phrases.append(_join("through", _middles(scorer, name, via, sources, targets), " "))
-    otherwise = "many links" if "pa" in scores else "a longer path"
+    linked = scorer.entries("out", sources, targets) > 0
+    otherwise = "many links" if "pa" in scores else pc.if_else(linked, "already linked", "a longer path")
     if scorer.graph.directed and scores & {"ppr", "katz"}:
         follows = pa.array(scorer.entries("in", sources, targets) > 0)
         phrases.insert(0, pc.if_else(follows, "follows the source", pa.scalar(None, pa.string())))

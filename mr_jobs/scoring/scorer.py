@@ -79,7 +79,8 @@ class Scorer:
         [lists] = space.fill(
             last_multiply.walk_lists, sources, selection, [False], x, steps, self.walk(name), space.walker
         )
-        return _finite(lists)
+        _check_finite(lists.values)
+        return lists
 
     def lists(self, methods: list[str], sources: Array, selection: Selection) -> dict[str, Matrix]:
         space = self.workspace
@@ -88,6 +89,7 @@ class Scorer:
         for names in _two_hop_passes(methods):
             full = [self.in_full(name) for name in names]
             lists = space.fill(two_hop.two_hop_lists, sources, selection, full, self.paths(names, pruned), space.sums)
+            _check_finite(*(each.values for each in lists if self.graph.weighted))
             found |= dict(zip(names, lists))
         for name in methods:
             if name in (*WALKS, "propflow"):
@@ -219,7 +221,8 @@ class Scorer:
                     steps = self.scoring.iterations
                     walks.walk_pairs(distinct, asked, diagonal(distinct), steps, self.walk(name), self.workspace.walker)
                 found[name] = np.empty(len(order))
-                found[name][order] = _finite(asked).values
+                found[name][order] = asked.values
+        _check_finite(*found.values())
         return found
 
     def reversed_paths(self, names: tuple[str, ...], via: str | None = None) -> two_hop.Paths:
@@ -240,7 +243,6 @@ def _two_hop_passes(methods: list[str]) -> list[tuple[str, ...]]:
     return passes + [(name,) for name in methods if name in REPOST_SCORES]
 
 
-def _finite(scores: Matrix) -> Matrix:
-    if not np.isfinite(scores.values).all():
-        raise InputError("the scores grow past what a float can hold; lower --beta or --iterations")
-    return scores
+def _check_finite(*scores: Array) -> None:
+    if not all(np.isfinite(each).all() for each in scores):
+        raise InputError("the scores grow past what a float can hold; lower --beta, --iterations or the weights")
