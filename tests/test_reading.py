@@ -80,6 +80,8 @@ SAME = {
     "numbered names": "id_1,id_2\n" + lines("{},{}\n"),
     "only the weight has a known name": "who,whom,Weight\n" + lines("{},{},2\n"),
     "pandas index": ",src,dst\n" + lines("0,{},{}\n"),
+    "pandas index and no names": ",0,1\n" + lines("0,{},{}\n"),
+    "pandas index and unknown names": ",who,whom\n" + lines("0,{},{}\n"),
     "joined files": "from,to\n" + lines("{},{}\n", CLEAN[:2]) + "\ufefffrom,to\n" + lines("{},{}\n", CLEAN[2:]),
     "line breaks in a note": "source,note,target\n" + lines('{},"one\ntwo, ""three""\n",{}\n'),
     "networkx attributes": lines("{} {} {{'weight': 1, 'kind': 'a b'}}\n"),
@@ -152,6 +154,9 @@ def test_digits_in_the_first_lines_decide_nothing():
         ("a b c\nb c a\nc a b\n", "--input-format adjlist"),
         (lines("{} {}\n", [(at, at + 1) for at in range(30_000)]) + "7 8 9 10\n", "line 30001.*adjlist"),
         ("a;b,c\nb;c,d\n", "--delimiter"),
+        ("id,liker_id,liked_id\n1,10,20\n2,20,30\n", "'id', 'liker_id', 'liked_id'.*--columns -,source,target"),
+        ("eventId,actor,object\n1,10,20\n2,20,30\n", "--columns -,source,target"),
+        ("from,to\n1,2.0\n2,3.0\n", "line 2.*save both as integers"),
         ("a b\nzoë b\n".encode("cp1252"), "line 2.*--encoding"),
         ("a b\n".encode("utf-16"), "--encoding"),
         (gzip.compress(b"a b\n"), r"\.gz"),
@@ -538,3 +543,8 @@ def test_a_gap_in_a_column_that_is_not_needed(row, columns):
     path = write("links.csv", f"note,source,weight,target,date\nx,a,1,b,2024-01-01\n{row}\n")
     assert f"--columns {columns} to do without" in refusal("split", path, "--holdout", 0.5, "-o", "out")
     assert sum(map(len, pipelines.split(path, holdout=0.5, columns=columns))) == 2
+
+
+@pytest.mark.parametrize("names", ["liker,liked,stars", "liker_id,liked_id,stars", "who,whom,post_id"])
+def test_unknown_names_with_the_ids_first(names):
+    assert read(write("links.csv", f"{names}\n" + lines("{},{},5\n", NUMBERED))) == NUMBERED

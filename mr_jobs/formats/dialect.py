@@ -95,6 +95,7 @@ _ORDERED_PAIRS = sorted(
     _PAIRS, key=lambda pair: (pair != ("source", "target"), "user" in pair, pair == ("start", "end"), pair)
 )
 _ID_LIST_NAMES = {"id", "ids", "source", "sources", "target", "targets", "user", "node", "account", "handle"}
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(u?u?id|key|pk|index|idx|row|no|nr|number|#))$|[a-z]I[dD]$")
 _VALUE_NAMES = {
     "weight": {"weight", "weights", "count", "counts", "n", "w", "strength", "reposts", "retweets"},
     "time": {"time", "timestamp", "ts", "date", "datetime", "created", "createdat", "followedat", "unixtime", "epoch"},
@@ -123,6 +124,19 @@ def positions_by_name(names: Sequence[str], role: str) -> tuple[dict[str, int], 
     return found, False
 
 
+def _first_free_columns(dialect: Dialect, names: Sequence[str], taken: set[int]) -> dict[str, int]:
+    """Under unknown names the ids come first, unless the names suggest that a key of the rows does."""
+    index = names[0] in ("", "Unnamed: 0")  # as pandas and R write it
+    free = [at for at in range(index, len(names)) if at not in taken]
+    keys = [bool(_KEY_NAME.search(names[at])) for at in free[:3]]
+    if dialect.role != "ids" and len(keys) == 3 and (keys[0] != keys[1] or all(keys)):
+        raise dialect.error(
+            f"any two of {', '.join(repr(names[at]) for at in free[:3])} could be the ends of a link; "
+            f"name the columns in order, as in {dialect.columns_option} -,source,target"
+        )
+    return dict(zip(dialect.id_columns, free))
+
+
 def settle_columns(dialect: Dialect, names: Sequence[str], implied: Sequence[str] = ()) -> None:
     """Fix which field holds what: from the user's list, the header's names, or the format's own order."""
     positions, dialect.declares_direction = positions_by_name(names, dialect.role)
@@ -131,12 +145,10 @@ def settle_columns(dialect: Dialect, names: Sequence[str], implied: Sequence[str
     if listed:
         positions = {column: at for at, column in enumerate(listed) if column != "-"}
     elif "source" not in positions:
-        # An unnamed first column is the index that pandas and R write.
-        free = [at for at, name in enumerate(names) if at not in positions.values() and (name or at)]
-        positions |= dict(zip(dialect.id_columns, free))
+        positions |= _first_free_columns(dialect, names, taken=set(positions.values()))
     read = [*dialect.id_columns, *dialect.wanted]
     dialect.positions = {column: positions[column] for column in read if column in positions}
-    if max(dialect.positions.values(), default=0) >= max(dialect.width, 2) or (names and read[0] not in positions):
+    if listed and max(dialect.positions.values(), default=0) >= max(dialect.width, 2):
         raise dialect.error(f"it has {dialect.width} columns, too few for {dialect.columns_option} {','.join(listed)}")
     unexplained = not dialect.columns and dialect.width > len(positions) and not dialect.attributes
     for column in [*dialect.id_columns, *dialect.needed]:

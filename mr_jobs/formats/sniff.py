@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
 from mr_jobs.formats.dialect import SPACES, Dialect, positions_by_name, settle_columns
+from mr_jobs.formats.headers import MAX_TITLE_LINES, are_numbers, find_header, names_ids
 from mr_jobs.formats.json_lines import sniff_json
 from mr_jobs.formats.rows import Chunk
 from mr_jobs.formats.streams import decoded, is_utf8, split_compression, whole_lines
@@ -19,7 +20,6 @@ from mr_jobs.scoring.methods import SCORES
 _HEAD_BYTES = 1 << 17
 _HEAD_ROWS = 1000
 _MAX_HEAD_BYTES = 32 << 20
-_MAX_TITLE_LINES = 20
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)
 _OWN_RESULTS = re.compile(rf'source[\t,]target[\t,]"?(method|combine|borda|{"|".join(SCORES)})\b')
 _EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "adjlist": "adjlist", "adj": "adjlist"}
@@ -103,31 +103,23 @@ def _split(lines: list[_Line], dialect: Dialect, delimiter: str) -> list[list[st
     return [[field.strip() for field in row] for row in rows]
 
 
-def _numeric(fields: list[str]) -> bool:
-    return all(re.fullmatch(r"-?\d+(\.0+)?", field) for field in fields)
-
-
-def _names_ids(fields: list[str], dialect: Dialect) -> bool:
-    return "source" in positions_by_name(fields, dialect.role)[0]
-
-
 def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
     if dialect.delimiter:
         return dialect.delimiter
     splits = {delimiter: _split(lines[:100], dialect, delimiter) for delimiter in _DELIMITERS}
     if dialect.role == "ids":  # one id a line, unless a header or tabs say that there are more columns
         named = [
-            d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and _names_ids(splits[d][0], dialect)
+            d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and names_ids(splits[d][0], dialect)
         ]
         return named[0] if named else "\t"
 
     def merit(delimiter: str) -> tuple[bool, int, int]:
         rows = [row for row in splits[delimiter] if len(row) > 1]
-        named = delimiter != SPACES and any(_names_ids(row, dialect) for row in rows[:_MAX_TITLE_LINES])
+        named = delimiter != SPACES and any(names_ids(row, dialect) for row in rows[:MAX_TITLE_LINES])
         # Spaces are common inside fields, so a bad line or a title must not tip the choice to them.
         intact = delimiter != SPACES or not any(re.search("^[,;|]|[,;|]$", row[0] + row[1][:1]) for row in rows[1:])
         share = len(rows) if delimiter in "\t " or 2 * len(rows) < len(splits[delimiter]) else len(splits[delimiter])
-        return named, share * intact, sum(_numeric(row[:2]) for row in rows)
+        return named, share * intact, sum(are_numbers(row[:2]) for row in rows)
 
     best = max(_DELIMITERS, key=merit)
     for other in ",|":
@@ -139,7 +131,7 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
 
 def _sniff_matrix_market(banner: _Line, content: list[_Line], dialect: Dialect) -> None:
     words, size = banner.text.lower().split(), content[0].text.split()
-    if "coordinate" not in words or len(size) != 3 or not _numeric(size):
+    if "coordinate" not in words or len(size) != 3 or not are_numbers(size):
         raise dialect.error("only MatrixMarket's coordinate form is read; save the matrix as a sparse one")
     if size[0] != size[1]:
         raise dialect.error("the matrix is not square, so rows and columns are different nodes; give them distinct ids")
@@ -172,7 +164,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
         dialect.colons = all(re.match(r'[^\s"]+:(\s|$)', line.text) for line in content)
         return
     dialect.format = "edges"
-    start, names = _find_header(content, dialect)
+    start, names = find_header([line.fields for line in content], dialect)
     body = content[start:]
     if not body:
         raise EmptyFile
@@ -184,11 +176,13 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
         names, dialect.doubtful_first_row = dialect.header_names, []
     if not names and not dialect.columns and not konect and above:  # a header may hide in the last comment
         fields = _split([_Line(0, above[-1].text.lstrip(" #%"))], dialect, dialect.delimiter)[0]
-        if len(fields) == dialect.width and _names_ids(fields, dialect):
+        if len(fields) == dialect.width and names_ids(fields, dialect):
             names, above = fields, above[:-1]
     if not names:
-        numeric = all(_numeric(line.fields[:2]) for line in body)
-        _refuse_doubtful_comments([line for line in above if not numeric or _numeric(line.text.split()[1:2])], dialect)
+        numeric = all(are_numbers(line.fields[:2]) for line in body)
+        _refuse_doubtful_comments(
+            [line for line in above if not numeric or are_numbers(line.text.split()[1:2])], dialect
+        )
         if not (dialect.columns or dialect.attributes or konect or dialect.role == "ids"):
             _refuse_adjacency_list(body, len(content) < _HEAD_ROWS, dialect)
     if konect:
@@ -196,6 +190,8 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
     settle_columns(dialect, names, ["weight", "time"] if konect else [])
     if konect:
         dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"
+    if not dialect.columns and dialect.role != "ids":
+        _refuse_ids_saved_as_floats(body, dialect)
     dialect.escaped = dialect.delimiter == "," and names[:2] == ["source", "target"]
     if "time" in dialect.positions and not dialect.date_order:
         at = dialect.positions["time"]
@@ -209,48 +205,6 @@ def _quotes_span_lines(content: list[_Line], delimiter: str) -> bool:
     text = "\n".join(line.text for line in content)
     fields = re.findall(rf'(?:^|(?<=[\n{gap}]))"(?:[^"]|"")*+"(?=[\n{gap}]|$)', text)
     return any("\n" in field for field in fields)
-
-
-def _find_header(content: list[_Line], dialect: Dialect) -> tuple[int, list[str]]:
-    """Where the rows begin among the lines, and the header's fields if there is one."""
-    rows = [line.fields for line in content]
-    ends = len(dialect.id_columns)
-    if dialect.header is False or dialect.attributes:
-        return 0, []
-    for at, fields in enumerate(rows[:_MAX_TITLE_LINES]):
-        if _names_ids(fields, dialect):
-            positions = [positions_by_name(fields, dialect.role)[0][name] for name in dialect.id_columns]
-            others = {row[p] for row in rows if row != fields for p in positions if p < len(row)}
-            reused = any(fields[p] in others for p in positions)
-            # user1 and user2 are ids where user3 is one.
-            patterned = any(re.sub(r"\d", "0", fields[p]) == re.sub(r"\d", "0", o) for p in positions for o in others)
-            links_above = sum(len(row) == len(fields) and all(row) for row in rows[:at]) > (ends > 1)
-            if (
-                dialect.header
-                or (at, fields[:2]) == (0, ["source", "target"])
-                or not (reused or patterned or links_above)
-            ):
-                return at + 1, fields
-    named_values = [at for at in positions_by_name(rows[0], dialect.role)[0].values() if len(rows[0][at]) > 1]
-    if ends > 1 and any(
-        rows[1:] and all(re.match(r"[-+.]?\d", "".join(row[at : at + 1])) for row in rows[1:]) for at in named_values
-    ):
-        return 1, rows[0]  # such as "weight" above numbers
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    ids = [dialect.columns.index(name) for name in dialect.id_columns] if dialect.columns else range(ends)
-    if dialect.header:
-        at = next(at for at, row in enumerate(rows) if len(row) >= width)
-        return at + 1, rows[at]
-    id_fields = [[row[at] for at in ids if at < len(row)] for row in rows]
-    start = next((at for at, fields in enumerate(id_fields) if any(_numeric([field]) for field in fields)), 0)
-    numeric = all(_numeric(fields) for fields in id_fields[start:] if len(fields) == ends)
-    shaped = [at for at in range(start) if len(rows[at]) == len(rows[start])]
-    if numeric and 0 < start <= _MAX_TITLE_LINES and shaped in ([], [start - 1]) and len(rows[start]) >= ends:
-        dialect.doubtful_first_row = id_fields[start - 1] if shaped else []
-        return start, rows[start - 1] if shaped else []
-    if len(rows) > 1 and len(id_fields[0]) == 2 and not any(_numeric([field]) for field in id_fields[0]):
-        dialect.doubtful_first_row = id_fields[0]
-    return 0, []
 
 
 def _refuse_doubtful_comments(comments: list[_Line], dialect: Dialect) -> None:
@@ -274,7 +228,7 @@ def _refuse_adjacency_list(body: list[_Line], whole_file: bool, dialect: Dialect
     ids = {field for row in rows for field in row[:2]}
     extras = [field for line in wide for field in line.fields[2:]]
     ragged = len({len(row) for row in rows if len(row) > 1}) > 1 or len(rows) - len(wide) > 1
-    if _numeric(list(ids)):
+    if are_numbers(list(ids)):
         top = max(float(field) for field in ids)
         alike = all(field.isdecimal() and float(field) <= 2 * top + 2 * len(extras) for field in extras)
     else:
@@ -287,3 +241,16 @@ def _refuse_adjacency_list(body: list[_Line], whole_file: bool, dialect: Dialect
             f"pass --input-format adjlist or {dialect.columns_option} source,target",
             wide[0].index + 1,
         )
+
+
+def _refuse_ids_saved_as_floats(body: list[_Line], dialect: Dialect) -> None:
+    """pandas turns a column of integers with a gap into floats, whose ids then match none in the other column."""
+    ends = [dialect.positions[name] for name in dialect.id_columns]
+    rows = [line.fields for line in body if len(line.fields) > max(ends)]
+    for whole, floats in (ends, ends[::-1]):
+        if rows and all(row[whole].isdecimal() and re.fullmatch(r"\d+\.0", row[floats]) for row in rows):
+            raise dialect.error(
+                "its ids end in .0 in one column and not in the other; save both as integers, "
+                f"or name the columns with {dialect.columns_option} to keep such ids apart",
+                body[0].index + 1,
+            )
