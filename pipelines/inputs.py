@@ -1,5 +1,6 @@
 """From what the user names to files with settled dialects, and from those to the pieces that mappers read."""
 
+import contextlib
 import dataclasses
 import glob
 import hashlib
@@ -48,43 +49,65 @@ def open_inputs(
         date_order=options.date_order, tweet_ids=options.tweet_ids, skip_bad_lines=options.skip_bad_lines,
         columns=options.repost_columns if role == "reposts" else None,
     )  # fmt: skip
-    layout = {"format": options.input_format, "delimiter": options.delimiter, "columns": options.columns}
+    layout: dict[str, Any] = {
+        "format": options.input_format,
+        "delimiter": options.delimiter,
+        "columns": options.columns,
+    }
     layout |= {"header": options.header} if role in ("links", "test") else {}
     if role == "links":
-        template = dataclasses.replace(template, **layout)  # type: ignore[arg-type]
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    if (role == "ids" and paths is given) or not (
-        isinstance(paths, list | tuple) and paths and all(isinstance(path, str | os.PathLike) for path in paths)
-    ):
-        from pipelines.tables import save_table
-
-        path = chain.scratch_path()
-        dialect, id_type = save_table(given, path, template)
-        return [InputFile(_own_copy(path), dialect, id_type)]
+        template = dataclasses.replace(template, **layout)
 
     def look(entry: Entry, dialect: Dialect) -> Dialect:
-        def settled(dialect: Dialect) -> Dialect:
-            with (chain.files if is_uri(entry.path) else Files()).open(entry.path) as file:
-                return sniff(file, dialect)
-
-        # Options about the layout describe the graph's files. They carry over to a side file of the same shape.
-        try:
-            found = settled(dialect)
-        except InputError:
-            if not (like and any(layout.values())):
-                raise
-        else:
-            if not (like and any(layout.values()) and not found.header_names and found.width == like.width):
+        if not (like and any(layout.values())):
+            return _sniffed(chain, entry, dialect)
+        # Options about the layout describe the graph's files. They carry over to a side file of the same shape, and
+        # to one that cannot be read without them.
+        with contextlib.suppress(InputError):
+            found = _sniffed(chain, entry, dialect)
+            if found.header_names or found.width != like.width:
                 return found
-        return settled(dataclasses.replace(dialect, **layout))  # type: ignore[arg-type]
+        return _sniffed(chain, entry, dataclasses.replace(dialect, **layout))
 
-    found = [file for path in paths for file in _files_at(chain, os.fspath(path), template, look)]
-    if not found:
-        raise InputError(
-            f"{os.fspath(paths[0])}: it is empty, or has only a header and comments; "
-            f"give a file with {'one id' if role == 'ids' else 'two ids'} on each line"
-        )
-    return found
+    if paths := _as_paths(given, role):
+        files = [file for path in paths for file in _files_at(chain, path, template, look)]
+        empty = f"{paths[0]}: it is empty, or has only a header and comments"
+    else:
+        files, empty = _table_file(chain, given, template), f"the {type(given).__name__} of {role}: it is empty"
+    if not files and role != "exclude":
+        raise InputError(f"{empty}; give {'one id' if role == 'ids' else 'two ids'} on each line")
+    if not files:
+        chain.progress.note("input", f"{empty}, so no pair is excluded")
+    return files
+
+
+def _as_paths(given: Any, role: str) -> list[str]:
+    """Empty for anything but a path or a list of them. Where ids are expected, a list of strings holds ids."""
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)]
+    if role != "ids" and isinstance(given, list | tuple) and all(isinstance(each, str | os.PathLike) for each in given):
+        return [os.fspath(each) for each in given]
+    return []
+
+
+def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
+    from pipelines.tables import save_table
+
+    try:
+        dialect, id_type = save_table(given, path := chain.scratch_path(), template)
+    except EmptyFile:
+        return []
+    return [InputFile(_own_copy(path), dialect, id_type)]
+
+
+def _files_for(chain: Chain, path: str) -> Files:
+    """A cluster run may read local files too."""
+    return chain.files if is_uri(path) else Files()
+
+
+def _sniffed(chain: Chain, entry: Entry, dialect: Dialect) -> Dialect:
+    with _files_for(chain, entry.path).open(entry.path) as file:
+        return sniff(file, dialect)
 
 
 def _own_copy(path: str) -> Entry:
@@ -117,8 +140,7 @@ def _files_at(chain: Chain, path: str, template: Dialect, look: Any) -> Iterator
 
 def _entries(chain: Chain, path: str) -> list[tuple[str, Entry]]:
     """Each file, and the name by which the user knows it."""
-    if is_uri(path) and chain.runner.on_this_machine:
-        raise InputError(f"{path} is on a cluster; pass -r {'emr' if path.startswith('s3') else 'hadoop'}")
+    chain.runner.check_reach(path)
     if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
         # A pipe can be read only once.
         with open(copy := chain.scratch_path(), "wb") as target:
@@ -128,7 +150,7 @@ def _entries(chain: Chain, path: str) -> list[tuple[str, Entry]]:
                 with open(path, "rb") as pipe:
                     shutil.copyfileobj(pipe, target)
         return [("standard input" if path == "-" else path, _own_copy(copy))]
-    entries = (chain.files if is_uri(path) else Files()).list_inputs(path)
+    entries = _files_for(chain, path).list_inputs(path)
     if not entries and not os.path.isdir(path):
         if not is_uri(path) and (matches := sorted(glob.glob(path))):
             return [named for match in matches for named in _entries(chain, match)]
@@ -197,7 +219,7 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
 
     columns, headings = [], []
     for file in files:
-        with (chain.files if is_uri(file.entry.path) else Files()).open(file.entry.path) as stream:
+        with _files_for(chain, file.entry.path).open(file.entry.path) as stream:
             columns += [rows.columns["source"] for chunk in file_chunks(stream, file.dialect) for rows in parse(chunk)]
         if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
             headings.append(pa.array(file.dialect.header_names, pa.string()))

@@ -70,13 +70,12 @@ def whole_file(path: str) -> Iterator[IO[bytes]]:
 
 
 def check_empty_folder(chain: "Chain", path: str) -> None:
-    if is_uri(path) and chain.runner.on_this_machine:
-        raise InputError(f"{path} is on a cluster; pass -r {'emr' if path.startswith('s3') else 'hadoop'}")
-    if (
-        chain.files.list(path)
-        if is_uri(path)
-        else os.path.lexists(path.rstrip("/")) and (not os.path.isdir(path) or os.listdir(path))
-    ):
+    chain.runner.check_reach(path)
+    if is_uri(path):
+        taken = bool(chain.files.list(path))
+    else:
+        taken = bool(os.listdir(path)) if os.path.isdir(path) else os.path.lexists(path.rstrip("/"))
+    if taken:
         raise InputError(f"{path} is not an empty folder; choose a new one, or empty it yourself")
     if f"{chain.root}/".startswith(f"{path.rstrip('/') if is_uri(path) else os.path.realpath(path)}/"):
         raise InputError(f"{path} holds the work folder; choose another")

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from mr_jobs.formats.dialect import Dialect, settle_columns
+from mr_jobs.formats.dialect import COLUMNS, Dialect, settle_columns
+from mr_jobs.formats.sniff import EmptyFile
 from mr_jobs.runtime.errors import InputError
 
 
@@ -28,11 +29,10 @@ def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
             f"cannot read it ({error}); give a path, a table, a graph or pairs whose ids have one type"
         ) from None
     if not len(table):
-        raise dialect.error("it is empty")
-    settled = dataclasses.replace(dialect, width=table.num_columns)
-    settle_columns(settled, table.column_names)
+        raise EmptyFile
+    positions = _positions(table.column_names, dialect)
     parquet.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
-    kinds = [table.schema[settled.positions[name]].type for name in dialect.id_columns]
+    kinds = [table.schema[positions[name]].type for name in dialect.id_columns]
     kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
     if len(set(kinds)) > 1:
         return dialect, pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.string()
@@ -42,12 +42,53 @@ def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
 def _from_table(given: Any, dialect: Dialect) -> Any:
     if dialect.role == "ids" and not hasattr(given, "columns"):
         return pa.table({"source": given if hasattr(given, "__array__") else list(given)})
-    if isinstance(given, list | tuple | np.ndarray):
-        columns = given.T if isinstance(given, np.ndarray) else list(zip(*given, strict=True)) or [(), ()]
-        return pa.table(dict(zip(["source", "target", *map(str, range(2, len(columns)))], columns, strict=True)))
     if type(given).__module__.startswith("pandas"):
-        return pa.Table.from_pandas(given, preserve_index=False).replace_schema_metadata()
-    return given.to_arrow() if hasattr(given, "to_arrow") else pa.table(given)
+        return _from_pandas(given, dialect)
+    if hasattr(given, "to_arrow"):
+        return given.to_arrow()
+    if isinstance(given, dict) or hasattr(given, "__arrow_c_stream__"):
+        return pa.table(given)
+    return _from_rows(given if isinstance(given, np.ndarray) else list(given), dialect)
+
+
+def _positions(names: list[str], dialect: Dialect) -> dict[str, int]:
+    settled = dataclasses.replace(dialect, width=len(names))
+    settle_columns(settled, names)
+    return settled.positions
+
+
+def _from_pandas(frame: Any, dialect: Dialect) -> Any:
+    """Columns that are not read may hold what Arrow cannot."""
+    if frame.ndim == 1 or (frame.index.nlevels > 1 and frame.shape[1] < 2):
+        raise dialect.error("its ids must be in two columns; call .reset_index() if they are in the index")
+    if len(frame) > 2 and set(frame.columns) == set(frame.index):
+        _refuse_dense_matrix(dialect)
+    names = list(map(str, frame.columns))
+    read = _positions(names, dialect).values() if len(frame) else ()
+    columns = [pa.array(frame.iloc[:, at]) if at in read else pa.nulls(len(frame)) for at in range(len(names))]
+    return pa.table(columns, names)
+
+
+def _from_rows(rows: Any, dialect: Dialect) -> Any:
+    if not len(rows):
+        raise EmptyFile
+    if isinstance(rows[0], dict):
+        return pa.Table.from_pylist(rows)
+    if not isinstance(rows[0], tuple | list | np.ndarray):
+        raise TypeError(f"it holds a {type(rows[0]).__name__} where a pair should be")
+    width = len(rows[0])
+    if (width > len(COLUMNS) and width >= len(rows)) or (width == len(rows) > 2 and isinstance(rows, np.ndarray)):
+        _refuse_dense_matrix(dialect)
+    columns = rows.T if isinstance(rows, np.ndarray) else list(zip(*rows, strict=True))
+    return pa.table(dict(zip(["source", "target", *map(str, range(2, width))], columns, strict=True)))
+
+
+def _refuse_dense_matrix(dialect: Dialect) -> None:
+    if not dialect.columns:
+        raise dialect.error(
+            "it does not have the shape of one link in each row; wrap an adjacency matrix in scipy.sparse.csr_array, "
+            'transpose two rows of ids, or pass columns="source,target"'
+        )
 
 
 def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> Any:

@@ -548,3 +548,45 @@ def test_a_gap_in_a_column_that_is_not_needed(row, columns):
 @pytest.mark.parametrize("names", ["liker,liked,stars", "liker_id,liked_id,stars", "who,whom,post_id"])
 def test_unknown_names_with_the_ids_first(names):
     assert read(write("links.csv", f"{names}\n" + lines("{},{},5\n", NUMBERED))) == NUMBERED
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nx.path_graph(3).edges,
+        lambda: nx.path_graph(3).edges(data=False),
+        lambda: zip([0, 1], [1, 2]),
+        lambda: {(0, 1), (1, 2)},
+        lambda: [{"to": 1, "from": 0}, {"to": 2, "from": 1}],
+        lambda: pd.DataFrame({"note": [1, "x"], "source": [0, 1], "target": [1, 2]}),
+    ],
+)
+def test_any_collection_of_links(make):
+    assert rows_of(pipelines.predict(make(), score="cn")) == [(0, 2, "cn", 1, 1), (2, 0, "cn", 1, 1)]
+
+
+FRAME = pd.DataFrame(CLEAN, columns=["source", "target"])
+
+
+@pytest.mark.parametrize(
+    ("edges", "message"),
+    [
+        (nx.to_numpy_array(nx.path_graph(3)), "scipy.sparse"),
+        (nx.to_numpy_array(nx.path_graph(9)).tolist(), "scipy.sparse"),
+        (nx.to_pandas_adjacency(nx.path_graph(9), dtype=int), "scipy.sparse"),
+        (np.array([range(9), range(1, 10)]), "transpose"),
+        ([FRAME, FRAME], "a DataFrame where a pair should be"),
+        (FRAME.groupby(["source", "target"]).size(), "reset_index"),
+        (FRAME.assign(weight=1).set_index(["source", "target"]), "reset_index"),
+        (FRAME[:0], "empty"),
+        (5, "give a path"),
+    ],
+)
+def test_objects_that_are_not_links(edges, message):
+    with pytest.raises(pipelines.InputError, match=message):
+        pipelines.predict(edges)
+
+
+def test_nothing_to_exclude():
+    for nothing in ([], FRAME[:0], write("blocks.csv", "source,target\n")):
+        assert pipelines.predict(CLEAN, exclude=nothing) == pipelines.predict(CLEAN)

@@ -16,6 +16,7 @@ from mrjob.options import _combiners
 
 from mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
 from mr_jobs.runtime.job import BlockJob
+from mr_jobs.runtime.storage import is_uri
 from pipelines.options import Options
 from pipelines.progress import Progress
 from pipelines.runners.filesystems import Files
@@ -94,6 +95,10 @@ class Runner:
     def run(self, launch: Launch, source: str | Feed, side: dict[str, str], folder: str) -> None:
         """Run a job. Its output goes to folder/out."""
         raise NotImplementedError
+
+    def check_reach(self, path: str) -> None:
+        if is_uri(path) and self.on_this_machine:
+            raise InputError(f"{path} is on a cluster; pass -r {'emr' if path.startswith('s3') else 'hadoop'}")
 
     def read_conf(self) -> None:
         here = "mrjob.conf" if os.path.isfile("mrjob.conf") else None
