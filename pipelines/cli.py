@@ -6,12 +6,14 @@ import json
 import os
 import signal
 import sys
+import warnings
 from typing import Any, NoReturn
 
 from mr_jobs.runtime.errors import InputError, MrlinkError
 from mr_jobs.runtime.process import start_quickly
 from pipelines.api import call
 from pipelines.options import Options, flag
+from pipelines.progress import printable
 
 _COMMANDS = {
     "predict": "suggest the best new links for each node",
@@ -94,6 +96,8 @@ def _execute(arguments: list[str]) -> None:
         from pipelines.report.terminal import as_text
 
         print(json.dumps(result, indent=1, allow_nan=False) if as_json else as_text(result))
+    elif keywords.get("plan"):
+        print("\n".join(f"{number}. {step}" for number, step in enumerate(result["step"].to_pylist(), 1)))
     sys.stdout.flush()
 
 
@@ -116,6 +120,7 @@ def run() -> NoReturn:
     for name in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) == signal.SIG_DFL:  # not under nohup
             signal.signal(name, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_, **__: f"mrlink: {printable(str(message))}\n"
     start_quickly()
     status = main(sys.argv[1:])
     gc.freeze()  # spares the last collection, a tenth of a second

@@ -59,14 +59,14 @@ class Options:
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
     quiet: bool = _option("output", _ALL, "no progress and no summary", False, short="-q")
 
-    score: Any = _option("scores", _SCORING, f"any of {', '.join(SCORES)}", metavar="NAME,...")
-    top_k: int = _option("scores", "predict evaluate", "suggestions for each node", 10, int, _POSITIVE, metavar="K")
+    score: Any = _option("scores", _SCORING, f"any of {', '.join(SCORES)} (default: {','.join(DEFAULT_SCORES)}; evaluate compares all but learned)", action="append", metavar="NAME,...")
+    top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
     combine: Any = _option("scores", _SCORING, "a sum of standardized scores", action="append", metavar="ra=0.5,rtp=0.5")
     borda: Any = _option("scores", _SCORING, "a sum of ranks", action="append", metavar="ra=0.5,rtp=0.5")
-    alpha: float = _option("scores", _SCORING, "ppr: the chance of moving on", 0.5, float, (lambda value: 0 < value <= 1, "above 0 and at most 1"))
-    beta: float = _option("scores", _SCORING, "katz: the weight of each step", 0.005, float, _POSITIVE)
-    iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", 3, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
-    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", "path", choices=tuple(VIA))
+    alpha: float = _option("scores", _SCORING, "ppr: the chance of moving on", Scoring.alpha, float, (lambda value: 0 < value <= 1, "above 0 and at most 1"))
+    beta: float = _option("scores", _SCORING, "katz: the weight of each step", Scoring.beta, float, _POSITIVE)
+    iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", Scoring.iterations, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
+    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", Scoring.via, choices=tuple(VIA))
     model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
     seed: int = _option("scores", _ALL, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
 
@@ -239,6 +239,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind, (test, demand) = field.metadata["kind"], field.metadata["must"]
     if (choices := field.metadata["parser"].get("choices")) and value not in choices:
         raise InputError(f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}")
+    if kind is str and isinstance(value, numbers.Number) and field.metadata["parser"].get("metavar") != "TIME":
+        raise InputError(f"{flag(field.name)} must be text, not {value!r}")
     if kind in (int, float):
         number = isinstance(value, numbers.Integral if kind is int else numbers.Real) and math.isfinite(value)
         if not (number and test(value)):
@@ -249,7 +251,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 
 def _names(value: Any) -> list[str]:
-    return [name for name in (value.split(",") if isinstance(value, str) else value or []) if name]
+    text = value if isinstance(value, str) else ",".join(map(str, value or []))
+    return [name for name in text.split(",") if name]
 
 
 def _columns(option: str, value: Any) -> list[str] | None:

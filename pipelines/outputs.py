@@ -104,7 +104,7 @@ class Destination:
     def __init__(self, chain: "Chain", path: str | None, form: str | None = None) -> None:
         self.chain, self.path = chain, path
         self.is_folder = bool(path and (is_uri(path) or path.endswith(os.sep) or os.path.isdir(path)))
-        self.form = "arrow" if path is None else form or _form_of(path)
+        self.form = "arrow" if path is None else _form_of(path, form)
         # One file is put together by the driver, so that its bytes do not depend on the number of parts.
         self.part_form = self.form if self.is_folder else self.form.removesuffix(".gz").replace("parquet", "arrow")
         if path and self.is_folder:
@@ -189,11 +189,14 @@ class Destination:
                 yield from (pa.table(batch) for batch in reader)
 
 
-def _form_of(path: str) -> str:
+def _form_of(path: str, asked: str | None) -> str:
+    """--format wins over the extension, but a name that says .gz always gets gzip."""
     stem = path.rstrip("/").lower()
-    zipped = ".gz" * stem.endswith(".gz")
     extension = stem.removesuffix(".gz").rpartition(".")[2]
     extension = _ALIASES.get(extension, extension)
-    if extension in _NOT_WRITTEN or extension + zipped == "parquet.gz":
+    form = asked or (extension if extension in OUTPUT_FORMATS else "tsv")
+    if stem.endswith(".gz"):
+        form = form.removesuffix(".gz") + ".gz"
+    if extension in _NOT_WRITTEN or form not in OUTPUT_FORMATS:
         raise InputError(f"{path}: this form is not written; use one of .{', .'.join(OUTPUT_FORMATS)}")
-    return (extension if extension in OUTPUT_FORMATS else "tsv") + zipped
+    return form

@@ -1,6 +1,7 @@
 """The same bytes however the work is divided, and nothing lost when a run goes wrong."""
 
 import fcntl
+import gzip
 import logging
 import os
 import pty
@@ -81,7 +82,7 @@ def test_a_folder_of_parts():
 
 def test_the_plan():
     dense = write("dense.tsv", random_links(1, 400, 6000))
-    plan = cli("predict", dense, "--plan").out.decode()
+    plan = cli("predict", dense, "--plan", "-q", "-o", "out.tsv").out.decode()
     assert re.search(
         "symmetrize.*row-normalize.*start matrix.*multiply 1 .*multiply 2 to 3, merged.*neighbour pairs and top K",
         plan,
@@ -348,3 +349,26 @@ def test_a_library_may_write_to_standard_error_in_a_task(monkeypatch):
     expected, open_graph = pipelines.predict(FOLLOWS), TopK.open_graph
     monkeypatch.setattr(TopK, "open_graph", lambda job: (print("a warning", file=sys.stderr), open_graph(job)))
     assert pipelines.predict(FOLLOWS) == expected
+
+
+def test_a_name_that_says_gz_gets_gzip():
+    cli("predict", FOLLOWS, "--format", "csv", "-o", "out.gz")
+    assert gzip.decompress(Path("out.gz").read_bytes()) == cli("predict", FOLLOWS, "--format", "csv").out
+    assert "not written" in refusal("predict", FOLLOWS, "--format", "parquet", "-o", "out.gz")
+    assert "not written" in refusal("predict", FOLLOWS, "--format", "csv", "-o", "out.csv.zst")
+
+
+def test_scores_may_be_listed_one_by_one_and_in_any_case():
+    listed = cli("predict", FOLLOWS, "--score", "RA", "--score", "cn,aa", "--combine", "RA=1,CN=1").out
+    assert listed.lower() == cli("predict", FOLLOWS, "--score", "ra,cn,aa", "--combine", "ra=1,cn=1").out
+
+
+@pytest.mark.parametrize("name", ["score", "output", "delimiter", "sources"])
+def test_a_number_in_place_of_text(name):
+    with pytest.raises(pipelines.InputError, match=f"{name} must be text"):
+        pipelines.predict(FOLLOWS, **{name: 5})
+
+
+def test_a_quiet_run_still_warns_in_one_line():
+    [line] = spawn("predict", write("links.csv", "who,whom\na,b\nb,c\n"), "-q").communicate()[1].splitlines()
+    assert line.startswith(b"mrlink: links.csv: the first row was read as a link")

@@ -62,8 +62,6 @@ def _plan(scoring: Pass, learning: Learning, last_title: str) -> Any:
         f"{last_title}: {', '.join(options.methods)}",
     ]
     steps += [f"{step} ({counted(scoring.tasks, 'task')})" for step in scored]
-    if options.output == "-" or not options.quiet:
-        print("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
     import pyarrow as pa
 
     return pa.table({"step": steps})
