@@ -327,7 +327,8 @@ def assert_matches_scipy(path, directed):
 
 
 def square(weight):
-    return write("square.tsv", [("source", "target", "weight"), *((u, v, weight) for u, v in ("ab", "bc", "cd", "da"))])
+    rows = [(u, v, weight) for u, v in ("ab", "bc", "cd", "da", "xy")]
+    return write("square.tsv", [("source", "target", "weight"), *rows])
 
 
 @pytest.mark.parametrize("weight", [1e-150, 1e150])

@@ -64,7 +64,7 @@ def _has_unnamed_index(rows: list[Row], dialect: Dialect) -> bool:
 
 
 def _above_numeric_ids(rows: list[Row], dialect: Dialect) -> Found:
-    """Text above numeric ids is a title or a header. Any first row of text is a doubt, for the whole graph to settle."""
+    """Text above numeric ids is a title or a header. A first row of text is a doubt, which the graph settles."""
     ends = len(dialect.id_columns)
     ids = [dialect.columns.index(name) for name in dialect.id_columns] if dialect.columns else range(ends)
     id_fields = [[row[at] for at in ids if at < len(row)] for row in rows]

@@ -9,7 +9,7 @@ from typing import IO
 import pyarrow as pa
 
 from mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
-from mr_jobs.formats.dialect import SPACES, Dialect, positions_by_name, settle_columns
+from mr_jobs.formats.dialect import SPACES, Dialect, settle_columns
 from mr_jobs.formats.headers import MAX_TITLE_LINES, are_numbers, find_header, names_ids
 from mr_jobs.formats.json_lines import sniff_json
 from mr_jobs.formats.rows import Chunk

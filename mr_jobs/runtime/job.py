@@ -222,10 +222,11 @@ _routed_key = functools.cache(routed_key)
 @contextlib.contextmanager
 def _stderr_as_text() -> Iterator[None]:
     """mrjob's inline runner gives a task a binary sys.stderr, on which any library's warning would fail."""
-    if not isinstance(sys.stderr, io.BufferedIOBase):
+    stream: Any = sys.stderr
+    if not isinstance(stream, io.BufferedWriter):
         yield
         return
-    text = io.TextIOWrapper(sys.stderr, "utf-8", "backslashreplace", write_through=True)
+    text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", write_through=True)
     try:
         with contextlib.redirect_stderr(text):
             yield
