@@ -55,7 +55,7 @@ class TopK(WritingJob, NeighbourPairs):
         row = np.repeat(np.arange(len(sources), dtype=np.int32), np.diff(starts[:: len(methods)]))
         method = np.repeat(np.tile(np.arange(len(methods), dtype=np.int32), len(sources)), sizes)
         yield self.suggestions(key, sources, row, targets, method, ranges(np.ones_like(sizes), sizes), scores)
-        self.advance(0)
+        self.advance(0)  # no work to report, but this is where a task learns that it should stop
 
     def _lists(self, method: str, block: Block) -> Matrix:
         lists = unpack(f"lists/{method}", block)
@@ -94,7 +94,7 @@ class TopK(WritingJob, NeighbourPairs):
         if self.settings.explain or self.settings.fill:
             columns["reason"] = self._reasons(sources[row], targets, method, scores)
         key, result = self.encoded(key, columns)
-        return key, result | {"counts": {"filled": int((scores == 0).sum()) * self.settings.fill}}
+        return key, result | {"counts": {"filled": int((scores == 0).sum())}}
 
     def _reasons(self, sources: Array, targets: Array, method: Array, scores: Array) -> Any:
         import pyarrow as pa
@@ -103,7 +103,7 @@ class TopK(WritingJob, NeighbourPairs):
         from mr_jobs.scoring.reasons import reasons
 
         text = pc.if_else(pa.array(scores == 0), "popular", "")
-        for at, name in enumerate(self.settings.methods * self.settings.explain):
+        for at, name in enumerate(self.settings.methods if self.settings.explain else []):
             own = (method == at) & (scores > 0)
             text = pc.replace_with_mask(text, pa.array(own), reasons(self.scorer, name, sources[own], targets[own]))
         return text

@@ -38,13 +38,13 @@ class Learning:
         if self.trains:
             self.model = self.train(dataset, graph, splits or [])
         elif self.model:
-            self._check_fits(self._graph_options(dataset, graph))
+            self._check_fits(self._graph_options(graph))
         if not (model := self.model):
             return None
         self.chain.progress.note("learned", describe(model))
         return self.chain.side_file(lambda path: Path(path).write_bytes(model_text(model)))
 
-    def _graph_options(self, dataset: Dataset, graph: Prepared) -> dict[str, Any]:
+    def _graph_options(self, graph: Prepared) -> dict[str, Any]:
         options = self.chain.options
         found = {"directed": graph.directed, "weighted": options.weighted, "max_degree": options.max_degree}
         return found | {"reposts": options.reposts is not None, "times": "time percentiles" in graph.facts}
@@ -61,7 +61,7 @@ class Learning:
 
     def train(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]]) -> Model:
         chain, options = self.chain, self.chain.options
-        described = self._graph_options(dataset, graph)
+        described = self._graph_options(graph)
         singles = [*GRAPH_SCORES, *REPOST_SCORES * described["reposts"]]
         settings = Options.of("predict", {"top_k": TOP_K}).scoring(singles)
         rounds, sources = [], 0

@@ -19,6 +19,7 @@ from mr_jobs.scoring.methods import (
     VIA,
     Scoring,
     check_score,
+    is_combination,
     parse_combination,
     scores_in,
 )
@@ -209,8 +210,8 @@ class Options:
         """The settings of a scoring job."""
         methods = self.methods if methods is None else methods
         settings = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Scoring)}
-        settings["score"] = ",".join(name for name in methods if ":" not in name)
-        return settings | {"combinations": [name for name in methods if ":" in name]} | changes
+        settings["score"] = ",".join(name for name in methods if not is_combination(name))
+        return settings | {"combinations": [name for name in methods if is_combination(name)]} | changes
 
 
 _EXCLUSIVE = [

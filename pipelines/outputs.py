@@ -6,7 +6,7 @@ import shutil
 import stat
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from mr_jobs.formats.dialect import OUTPUT_FORMATS
@@ -28,7 +28,7 @@ def _is_stream(path: str) -> bool:
     )
 
 
-def check_writable(path: str, inputs: list[str]) -> None:
+def check_writable(path: str, inputs: Sequence[str] = ()) -> None:
     if is_uri(path) or os.path.isdir(path):
         raise InputError(f"{path}: this output is a single local file; give a file name")
     if _is_stream(path):
@@ -64,7 +64,7 @@ def whole_path(path: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def whole_file(path: str) -> Iterator[IO[bytes]]:
-    check_writable(path, [])
+    check_writable(path)
     with whole_path(path) as draft, open(draft, "ab") as file:
         yield file
 
@@ -101,7 +101,7 @@ def whole_folder(path: str) -> Iterator[str]:
 class Destination:
     """A table in memory (None), standard output ("-"), a local file, or a folder of parts."""
 
-    def __init__(self, chain: "Chain", path: str | None, form: str | None = None) -> None:
+    def __init__(self, chain: "Chain", path: str | None, form: str | None = None, inputs: Sequence[str] = ()) -> None:
         self.chain, self.path = chain, path
         self.is_folder = bool(path and (is_uri(path) or path.endswith(os.sep) or os.path.isdir(path)))
         self.form = "arrow" if path is None else _form_of(path, form)
@@ -110,11 +110,7 @@ class Destination:
         if path and self.is_folder:
             check_empty_folder(chain, path)
         elif path and path != "-":
-            check_writable(path, [])
-
-    def protect(self, inputs: list[str]) -> None:
-        if self.path and self.path != "-" and not self.is_folder:
-            check_writable(self.path, inputs)
+            check_writable(path, inputs)
 
     def deliver(self, job: "Job", id_type: Any = None) -> Any:
         """Move the job's parts here. Returns the table, if that is the destination."""

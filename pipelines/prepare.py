@@ -60,7 +60,8 @@ class Dataset:
         self.sources = self.side_files(options.sources, "ids")
         self.targets = self.side_files(options.targets, "ids")
         self.pairs = self.side_files(options.pairs, "pairs")
-        self.files += self.sources * options.fill  # accounts without any link get popular ones too
+        if options.fill:  # accounts without any link get popular ones too
+            self.files += self.sources
 
     def side_files(self, given: Any, role: str) -> list[InputFile]:
         return (
@@ -171,18 +172,12 @@ class Dataset:
 
     def summarize(self, graph: Prepared) -> None:
         note, options, counts, read = self.chain.progress.note, self.chain.options, graph.counts, self.numbered.summary
-        kind = (
-            "undirected"
-            if not graph.directed
-            else "directed"
-            if options.directed
-            else "directed, as the input declares"
-        )
-        note(
-            "graph",
-            f"{counted(counts['known nodes'], 'node')}, {counted(counts['links'], 'link')}, "
-            f"{kind}{', weighted' * options.weighted}",
-        )
+        kind = "directed" if graph.directed else "undirected"
+        if graph.directed and not options.directed:
+            kind += ", as the input declares"
+        if options.weighted:
+            kind += ", weighted"
+        note("graph", f"{counted(counts['known nodes'], 'node')}, {counted(counts['links'], 'link')}, {kind}")
         repeats = counts["links read"] - counts["links"]
         note("dropped", f"{counted(counts['links loops'], 'self-loop')}, {counted(repeats, 'repeat')}")
         if options.max_degree is not None:
@@ -191,10 +186,10 @@ class Dataset:
             note("dropped", f"{counted(read['skipped lines'], 'bad line')} skipped")
         if options.reposts is not None:
             dropped = [counted(counts.get("reposts loops", 0), "self-repost")]
-            dropped += (
-                [f"{outside:,} outside the window"] if (outside := counts.get("reposts outside the window")) else []
-            )
-            dropped += [f"{lost:,} whose author the file does not name"] if (lost := read["authorless reposts"]) else []
+            if outside := counts.get("reposts outside the window"):
+                dropped.append(f"{outside:,} outside the window")
+            if lost := read["authorless reposts"]:
+                dropped.append(f"{lost:,} whose author the file does not name")
             only = counts["reposting nodes"] - counts["reposting nodes with links"]
             note(
                 "reposts",

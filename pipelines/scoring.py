@@ -94,11 +94,8 @@ class Pass:
     def announce(self) -> None:
         """Say how much work lies ahead, and whether a few hubs cause most of it."""
         facts, sources = self.graph.facts, self.start.summary["sources"]
-        self.chain.progress.say(
-            f"Scoring {counted(sources, 'source')}: "
-            f"the work of about {amount(self.start.summary['work'])} two-hop paths"
-            + f", in {self.tasks} tasks." * (self.tasks > 1) + "." * (self.tasks == 1)
-        )  # fmt: skip
+        work, tasks = amount(self.start.summary["work"]), f", in {self.tasks} tasks" if self.tasks > 1 else ""
+        self.chain.progress.say(f"Scoring {counted(sources, 'source')}: the work of about {work} two-hop paths{tasks}.")
         hubs = [hub for hub in facts["hubs"] if hub[2] > 0.05]
         if facts["paths"]["any"] >= _HUB_WARNING_PATHS and (share := sum(hub[2] for hub in hubs)) > 0.5:
             named = ", ".join(f"{name} ({degree:,.0f} neighbours)" for name, degree, _ in hubs)

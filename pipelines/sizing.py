@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from mr_jobs.runtime.errors import InputError
-from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
+from mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
 
 if TYPE_CHECKING:
     from pipelines.runners.base import Launch, Memory
@@ -24,7 +24,7 @@ BLOCK_BYTES = 120e6  # the blocks that one thread has in hand
 def scoring_memory(facts: dict[str, Any], nodes: int, methods: list[str], via: str) -> dict[str, float]:
     """Bytes that a scoring task maps, allocates once, and allocates for each thread."""
     scores, sizes = scores_in(methods), facts["matrix bytes"]
-    walks = len(scores.intersection((*WALKS, "propflow")))
+    walks = len(scores.intersection(MULTI_HOP_SCORES))
     read = {"names", "paths", "exclude", "test", "negatives", "out" if facts["directed"] else "neighbours"}
     read |= set(VIA[via]) if scores.intersection(NEIGHBOUR_SCORES) else set()
     read |= {"neighbours"} if scores.intersection(WALKS) else set()

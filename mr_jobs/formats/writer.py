@@ -31,10 +31,6 @@ def _holds_any(strings: Any, characters: str) -> bool:
     return any(character.encode() in text for character in characters)
 
 
-def _join(*parts: Any) -> Any:
-    return pc.binary_join_element_wise(*parts)
-
-
 class TextEncoder:
     """Turns tables into lines of one text form, and counts the formulas that it disarms."""
 
@@ -54,9 +50,10 @@ class TextEncoder:
             parts.append(self._cells(column.combine_chunks()))
         parts.append((pa.array(["}\n" if self.form == "jsonl" else "\n"]), 0))
         pieces, first = np.empty((len(parts), len(table)), np.uint32), 0
-        for part, (spellings, choices) in enumerate(parts):
-            pieces[part], first = choices + first, first + len(spellings)
-        return joined(from_strings(pa.concat_arrays([spellings for spellings, _ in parts])), pieces)["text"].data
+        for part, (strings, string_of_row) in enumerate(parts):
+            pieces[part] = first + string_of_row
+            first += len(strings)
+        return joined(from_strings(pa.concat_arrays([strings for strings, _ in parts])), pieces)["text"].data
 
     def _before(self, names: list[str]) -> list[str]:
         """What stands before each column's cell."""
@@ -87,7 +84,7 @@ class TextEncoder:
         if not _holds_any(text, special):
             return text
         pattern = ('[",;\t]' if self.form == "csv" else '^"|\t') + "|^\ufeff" + "|^[#%]" * self.quote_comments
-        quoted = _join('"', pc.replace_substring(text, '"', '""'), '"', "")
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(pc.match_substring_regex(text, pattern), quoted, text)
 
 
@@ -108,7 +105,7 @@ def _json_strings(text: Any) -> Any:
     for character in ["\\", '"', *map(chr, range(32))]:
         if character.encode() in present:
             text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
-    return _join('"', text, '"', "")
+    return pc.binary_join_element_wise('"', text, '"', "")
 
 
 def gzipped(file: IO[bytes]) -> gzip.GzipFile:

@@ -57,20 +57,13 @@ def three_hop_features(
                 result[c, pair] = sums.values[4 * (sums.slot[v] - clock) + c] if sums.slot[v] >= clock else 0
             neighbours = row_of(last, v)
             step = len(neighbours) // _MAX_READ + 1
-            a = b = c_ = d = e = f = g = nearest = np.float32(0)
+            l3 = walk3 = cosine2 = jaccard3 = tie_share = tie_overlap = tied = nearest = np.float32(0)
             for at in range(0, len(neighbours), step):
                 cell = through[np.uint64(larger(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
-                a, b, c_, d, e, f, g = (
-                    a + cell[0],
-                    b + cell[1],
-                    c_ + cell[2],
-                    d + cell[3],
-                    e + cell[4],
-                    f + cell[5],
-                    g + cell[6],
-                )
+                l3, walk3, cosine2, jaccard3 = l3 + cell[0], walk3 + cell[1], cosine2 + cell[2], jaccard3 + cell[3]
+                tie_share, tie_overlap, tied = tie_share + cell[4], tie_overlap + cell[5], tied + cell[6]
                 nearest = larger(nearest, cell[2])
-            for column, total in enumerate((a, b, c_, d, e, f, g)):
+            for column, total in enumerate((l3, walk3, cosine2, jaccard3, tie_share, tie_overlap, tied)):
                 result[4 + column, pair] = total * step
             result[11, pair], result[12, pair] = nearest, triangles / larger(len(own) * (len(own) - 1), 1)
         for cell_number in range(4 * count):

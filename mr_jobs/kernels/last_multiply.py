@@ -28,7 +28,7 @@ from mr_jobs.kernels.walks import (
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
-_INFINITE_BIN = 2047 << 52 - BIN_SHIFT
+_INFINITE_BIN = 2047 << (52 - BIN_SHIFT)
 # As shares of the K-th best. A higher tau saves pushes and costs sums; the total is flat around these.
 _FIRST_TAU = 0.44
 _LAST_TAU = 0.75
@@ -61,26 +61,30 @@ def _count_rates(walker: Walker, size: int) -> tuple[int, int]:
 def _set_limits(walk: Walk, walker: Walker, low: int, high: int, tau: float, hubs: int) -> None:
     """For each bin, the first node with so few neighbours that it can collect only tau from it and those below."""
     counts, weighted = walker.counts, len(walk.forward.values) > 0
-    bottom, held, total = low, 0, 0.0  # the bins from bottom to top hold so many rates, which add up to at most tau
+    # A window of bins, from bottom to top, whose rates add up to at most tau.
+    bottom, window_count, window_sum = low, 0, 0.0
     for top in range(low, high):
         if not counts[top]:
             continue
-        own = counts[top] * _edge(top + 1)
-        if own > tau or weighted:  # with weights, a node could put all of its strength on the largest rate
-            bottom, held, total = top + 1, 0, 0.0
+        bin_sum = counts[top] * _edge(top + 1)
+        if bin_sum > tau or weighted:  # with weights, a node could put all of its strength on the largest rate
+            bottom, window_count, window_sum = top + 1, 0, 0.0
         else:
-            held, total = held + counts[top], total + own
-        while total > tau and bottom < top:
-            bottom, held, total = bottom + 1, held - counts[bottom], total - counts[bottom] * _edge(bottom + 1)
-        reach = held + (tau - total) / _edge(bottom) if bottom > low else np.inf
-        walker.limits[top] = larger(walk.reaching[bin_of(reach if reach > 0 else 0.0)], hubs)
+            window_count += counts[top]
+            window_sum += bin_sum
+        while window_sum > tau and bottom < top:
+            window_count -= counts[bottom]
+            window_sum -= counts[bottom] * _edge(bottom + 1)
+            bottom += 1
+        safe_degree = window_count + (tau - window_sum) / _edge(bottom) if bottom > low else np.inf
+        walker.limits[top] = larger(walk.reaching[bin_of(safe_degree if safe_degree > 0 else 0.0)], hubs)
 
 
 @helper
 def _push(walk: Walk, walker: Walker, size: int, count: int) -> int:
     """Push on down each list to its limit. Returns the number of nodes touched."""
     links, sums, touched = walk.forward, walker.sums, walker.touched
-    chosen, busy = walker.touched[len(walker.sums) + 1 :], np.uint64(0)
+    chosen, busy = walker.chosen, np.uint64(0)
     for i in range(size):
         chosen[busy] = i
         busy += np.uint64(walker.next_node[i] < walker.limits[walker.bin[i]])
@@ -118,7 +122,7 @@ def _offer_in_full(best: Best, walk: Walk, walker: Walker, finalists: Array, sho
             if v >= hubs:
                 sums[v] = pull(walk, walker, v)
             offer(best, 0, finalists[i : i + 1], sums, 0)
-            sums[v] = -np.inf
+            sums[v] = -np.inf  # so that it is not offered again
 
 
 @inline
@@ -130,7 +134,7 @@ def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, short: float) ->
 @helper
 def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: float, hubs: int) -> None:
     """Replace the partial scores in the list by full ones. The leaders go first, to raise the bar for the rest."""
-    sums, finalists, leaders = walker.sums, walker.touched[len(walker.sums) + 1 :], best.size[0]
+    sums, finalists, leaders = walker.sums, walker.chosen, best.size[0]
     for i in range(leaders):
         finalists[i] = best.nodes[0, best.start[0] + i]
     restart(best, 0)
@@ -151,6 +155,12 @@ def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: fl
             sums[v] = 0
 
 
+@inline
+def _next_tau(tau: float, bar: float) -> float:
+    """Low enough to be the last, but by steps while the bar may still rise. Near a float's ends, push everything."""
+    return float(larger(0.9 * _LAST_TAU * bar, tau / 8)) if 1e-300 < tau < np.inf else 0.0
+
+
 @helper
 def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reached: int, whole_row: bool) -> None:
     sums, touched, count = walker.sums, walker.touched, np.int64(0)
@@ -159,8 +169,12 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
     set_rates(walk, walker, size)
     low, high = _count_rates(walker, size)
     # A hub gets every push, all in the first round and so in the right order: summing it would cost far more.
-    hubs = int(np.int64(smaller(walk.reaching[bin_of(_HUB_SIZE * size * walk.mean_weight)], _HUBS)))
-    hubs = len(sums) if whole_row else 0 if walker.owed[0] else hubs  # the giant's other neighbours push nothing
+    if whole_row:
+        hubs = len(sums)
+    elif walker.owed[0]:  # the giant's other neighbours push nothing, so no sum is complete
+        hubs = 0
+    else:
+        hubs = smaller(walk.reaching[bin_of(_HUB_SIZE * size * walk.mean_weight)], _HUBS)
 
     # The row before this multiply gives a first idea of the K-th best. Its best entries tend to come last.
     end = 0 if whole_row else size
@@ -178,7 +192,7 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
         offer(best, 0, touched[:count], sums, 0)
         if not unfinished or not tau or (tau <= _LAST_TAU * best.bar[0] and tau < best.bar[0]):
             break
-        tau = larger(0.9 * _LAST_TAU * best.bar[0], tau / 8) if 1e-300 < tau < np.inf else 0.0
+        tau = _next_tau(tau, best.bar[0])
     if not whole_row:
         _sum_finalists(best, walk, walker, count, tau if unfinished else 0.0, hubs)
     for v in touched[:count]:

@@ -22,7 +22,7 @@ def value_at(matrix: Matrix, position: int) -> float:
 def rounded(score: float) -> float:
     """To 36 significant bits, half to even, so that rounding noise does not break ties."""
     bits = np.float64(score).view(np.int64)
-    return float(np.int64(bits + 0xFFFF + (bits >> 17 & 1) & ~0x1FFFF).view(np.float64))
+    return float(np.int64((bits + 0xFFFF + ((bits >> 17) & 1)) & ~0x1FFFF).view(np.float64))
 
 
 @kernel

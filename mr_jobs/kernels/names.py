@@ -33,7 +33,7 @@ def name_keys(ends: Array, text: Array, keys: Array) -> None:
 @inline
 def _home(key: np.uint64, slots: Array) -> int:
     mixed = (key ^ key >> np.uint64(29)) * _MIX
-    return int(np.int64(mixed >> np.uint64(32)) * 2 & len(slots) - 1)
+    return int(np.int64(mixed >> np.uint64(32)) * 2 & (len(slots) - 1))
 
 
 @inline
@@ -66,7 +66,7 @@ def find_names(
             code = np.int64(slots[at + 1])
             if slots[at] == key and (not key & HASHED or _same(name, held_text[held_ends[code] : held_ends[code + 1]])):
                 break
-            at = at + 2 & len(slots) - 1
+            at = (at + 2) & (len(slots) - 1)
         if not slots[at] and insert:
             slots[at], slots[at + 1], held_keys[count] = key, count, key
             room = held_text[held_ends[count] :]
@@ -86,5 +86,5 @@ def place_keys(keys: Array, slots: Array) -> None:
             prefetch(slots, _home(keys[code + _AHEAD], slots))
         at = _home(keys[code], slots)
         while slots[at]:
-            at = at + 2 & len(slots) - 1
+            at = (at + 2) & (len(slots) - 1)
         slots[at], slots[at + 1] = keys[code], code

@@ -20,7 +20,7 @@ def measure_rows(ends: Array, pieces: Array, row_ends: Array) -> None:
 
 @kernel
 def copy_rows(ends: Array, text: Array, pieces: Array, joined: Array) -> None:
-    """Most pieces are short. Copying sixteen bytes of each, whatever its size, spares a branch on that."""
+    """Most pieces are short. Copying sixteen bytes for each of those spares a loop of unforeseeable length."""
     place, last_row = 0, pieces.shape[1] - 1
     for row in range(pieces.shape[1]):
         prefetch(ends, pieces[0, smaller(row + 32, last_row)])

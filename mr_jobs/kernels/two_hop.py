@@ -28,7 +28,7 @@ from mr_jobs.runtime.sparse import Matrix
 MAX_HUBS = 64
 BATCH = 256
 _SPARSENESS = 6  # slots for each node in a hashed table, which makes collisions rare
-_ALWAYS_CACHED = 1 << 17  # nodes
+_ALWAYS_CACHED = 1 << 17  # up to so many nodes, a slot for each takes half of a 1 MB cache
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 
@@ -101,7 +101,7 @@ def open_table(sums: Sums, entries: int) -> Table:
 
 @inline
 def _home(table: Table, v: int) -> np.uint64:
-    return np.uint64(v) * _MIX >> table.shift if table.shift else np.uint64(v)
+    return (np.uint64(v) * _MIX) >> table.shift if table.shift else np.uint64(v)
 
 
 @inline
@@ -115,14 +115,14 @@ def touch(slot: Array, nodes: Array, table: Table, count: int, v: int) -> tuple[
         if not table.shift or nodes[np.uint64(place)] == v:
             slot[at] = place + table.clock
             return np.uint64(place), count + new
-        at = at + _ONE & table.mask
+        at = (at + _ONE) & table.mask
 
 
 @inline
 def _is_touched(sums: Sums, table: Table, v: int) -> bool:
     at = _home(table, v)
     while sums.slot[at] >= table.clock and sums.nodes[sums.slot[at] - table.clock] != v:
-        at = at + _ONE & table.mask
+        at = (at + _ONE) & table.mask
     return bool(sums.slot[at] >= table.clock)
 
 
@@ -264,7 +264,8 @@ def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, table: Table, hubs: n
             count = 0
             for v in followers[first : first + step]:
                 bits = paths.hub_bits[v] & hubs
-                if (alone or bits != _ONE << z) and not bits & ~unread and not _is_touched(sums, table, v):
+                can_enter, in_shorter_list = alone or bits != _ONE << z, bits & ~unread
+                if can_enter and not in_shorter_list and not _is_touched(sums, table, v):
                     sums.hopefuls[count] = v
                     _add_hubs(paths.share, bits, sums.values, count * width)
                     count += 1

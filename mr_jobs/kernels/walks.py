@@ -14,12 +14,12 @@ from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
 
 BIN_SHIFT = 49  # leaves a float its exponent and three more bits
-BINS = 1 << 63 - BIN_SHIFT
+BINS = 1 << (63 - BIN_SHIFT)
 GROUP_WORDS = 64
 _ONE, _WORD, _GROUP = np.uint64(1), np.uint64(6), np.uint64(12)
 TINY = 5e-324  # a sum that underflows still has to mark its node as touched
 NO_NODE = (1 << 32) - 1
-_ALWAYS_CACHED = 1 << 18  # nodes
+_ALWAYS_CACHED = 1 << 18  # up to so many nodes, most rates are found in the cache
 
 # What a node's entry needs in order to be passed on, in one cache line. first is the head of its list, or NO_NODE.
 OUTLET = np.dtype([("scale", float), ("start", np.uint64), ("size", np.uint32), ("first", np.uint32)])
@@ -52,9 +52,10 @@ class Walker(NamedTuple):
 
     nodes: Array  # the current row of X, in falling order
     values: Array
-    touched: Array
+    touched: Array  # the nodes that have a sum
+    chosen: Array  # a list of words, entries or nodes, each time for the next loop alone
     sums: Array  # [node] of the last multiply
-    rate: Array  # [node] what it passes to each neighbour; during a multiply, what it has collected
+    rate: Array  # [node, and a last cell that stays 0] what it passes to each neighbour; during a multiply, what it has collected
     received: Array  # [node] PropFlow's earlier levels
     reached: Array  # the nodes that have received
     cursor: Array  # [entry] how far its list has been pushed
@@ -63,13 +64,13 @@ class Walker(NamedTuple):
     counts: Array  # [bin] of rates
     limits: Array  # [bin] its rates are pushed to the nodes below this one
     owed: Array  # [1] what the giant has not passed on to its neighbours outside the row
-    bits: Array  # one for each node
+    bits: Array  # one for each node that has a rate
     groups: Array  # whether any of GROUP_WORDS words of bits is set
 
 
 @inline
 def bin_of(value: float) -> int:
-    return int(np.float64(value).view(np.int64) >> BIN_SHIFT & BINS - 1)
+    return int((np.float64(value).view(np.int64) >> BIN_SHIFT) & (BINS - 1))
 
 
 @inline
@@ -102,7 +103,7 @@ def _marked_nodes(walker: Walker, scattered: bool) -> int:
             continue
         walker.groups[group] = False
         # A branch on each word and each bit would be mispredicted, so words are listed first, and bits go by fours.
-        words, found = walker.touched, np.uint64(0)
+        words, found = walker.chosen, np.uint64(0)
         for at in range(group * GROUP_WORDS + GROUP_WORDS - 1, group * GROUP_WORDS - 1, -1):
             words[found] = at
             found += np.uint64(bits[np.uint64(at)] != 0)

@@ -11,7 +11,7 @@ from mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Giant, Walk
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import NODE, Matrix, diagonal
 from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import VIA, Scoring
+from mr_jobs.scoring.methods import REPOST_SCORES, VIA, Scoring
 
 _MEAN_WEIGHT, _SECOND_WEIGHT, _NO_WEIGHT = (0.5, 0.5, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _HUB_DEGREE = 100
@@ -29,7 +29,7 @@ def inverse(values: Array) -> Array:
 
 def logarithm(values: Array, function: Callable[[Array], Array] = np.log) -> Array:
     """Rounded to 48 bits, because numpy's last bit differs between processors."""
-    return (function(values).view(np.int64) + 16 >> 5 << 5).view(float)
+    return (((function(values).view(np.int64) + 16) >> 5) << 5).view(float)
 
 
 def _adamic_adar(graph: Graph, onward: str) -> Array:
@@ -53,7 +53,7 @@ SCORES_PER_PASS = 4
 
 def two_hop_paths(graph: Graph, names: tuple[str, ...], via: str, skip_hubs: bool) -> Paths:
     """The paths of up to four neighbour scores, or of one repost score."""
-    reposts = names[0] in ("rtp", "rtv")
+    reposts = names[0] in REPOST_SCORES
     first, second, arriving = ("out", "reposted", "reposted by") if reposts else VIA[via]
     share = np.zeros((graph.size, 1 if len(names) == 1 else SCORES_PER_PASS))
     for column, name in enumerate(names):

@@ -97,7 +97,7 @@ class Distribution:
     def __init__(self, tally: Block, pairs: int, in_full: bool) -> None:
         top, top_counts = tally["top"], tally["top counts"]
         bins, counts = summed_by_value(np.append(tally["bins"], _bins(top)), np.append(tally["counts"], -top_counts))
-        edges = np.where(bins > 0, (bins + histogram.LOWEST << histogram.SHIFT).view(float), 5e-324)
+        edges = np.where(bins > 0, ((bins + histogram.LOWEST) << histogram.SHIFT).view(float), math.ulp(0))
         self.levels, self.counts = np.append(edges, top), np.append(counts, top_counts)
         self.binned = len(bins)  # so many of the lowest levels
         self.pairs, self.zeros, self.in_full = pairs, pairs - int(self.counts.sum()), in_full

@@ -17,6 +17,7 @@ from mr_jobs.scoring.workspace import Selection
 
 # How many of each score's best become candidates.
 CANDIDATES = {"ppr": 50, "ra": 25, "cn": 15, "pa": 5, "rtp": 20, "rtv": 20}
+_UNDIRECTED_ONLY = ("tie share", "tie overlap", "triangles", "source clustering")
 
 
 class Inputs(NamedTuple):
@@ -68,11 +69,8 @@ class Features:
             found["l3 both ends"] = found["l3"] / np.sqrt(degree * own)
             found["walk3 back"] = found["walk3"] / degree
             found["cosine2 of target"] = found["cosine2"] / degree
-            for name in found.keys() - (
-                {"root", "aa"}
-                if via == "any"
-                else {"root", "aa", "tie share", "tie overlap", "triangles", "source clustering"}
-            ):
+            unused = {"root", "aa"} if via == "any" else {"root", "aa", *_UNDIRECTED_ONLY}
+            for name in found.keys() - unused:
                 yield (name if via == "any" else f"{name} via {via}"), found[name]
         if graph.directed:
             for via in ("path", "followers"):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mr_jobs.runtime.errors import InputError
 
 WALKS = ("ppr", "katz")  # repeated multiplies
+MULTI_HOP_SCORES = (*WALKS, "propflow")
 NEIGHBOUR_SCORES = ("cn", "aa", "ra", "jaccard")
 REPOST_SCORES = ("rtp", "rtv")
 GRAPH_SCORES = ("ppr", *NEIGHBOUR_SCORES, "pa", "katz", "propflow")
@@ -73,13 +74,18 @@ def parse_combination(method: str) -> Combination:
     return Combination(kind, weights)
 
 
+def is_combination(method: str) -> bool:
+    return ":" in method
+
+
 def parts_of(methods: list[str]) -> list[str]:
     """The scores that these methods' combinations are made of."""
-    return list(dict.fromkeys(part for name in methods if ":" in name for part in parse_combination(name).weights))
+    combinations = map(parse_combination, filter(is_combination, methods))
+    return list(dict.fromkeys(part for each in combinations for part in each.weights))
 
 
 def scores_in(methods: list[str]) -> set[str]:
-    return {name for name in methods if ":" not in name} | set(parts_of(methods))
+    return {name for name in methods if not is_combination(name)} | set(parts_of(methods))
 
 
 def in_full(method: str, weighted: bool) -> bool:

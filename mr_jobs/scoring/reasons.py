@@ -13,6 +13,7 @@ from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES, scores_in
 from mr_jobs.scoring.scorer import Scorer
 
 _NAMED = 3
+_join = pc.binary_join_element_wise
 
 
 def reasons(scorer: Scorer, method: str, sources: Array, targets: Array) -> Any:
@@ -37,10 +38,6 @@ def reasons(scorer: Scorer, method: str, sources: Array, targets: Array) -> Any:
         follows = pa.array(scorer.entries("in", sources, targets) > 0)
         phrases.insert(0, pc.if_else(follows, "follows the source", pa.scalar(None, pa.string())))
     return _listed([pa.nulls(len(sources), pa.string()), *phrases], "; ").fill_null(otherwise)
-
-
-def _join(*parts: Any) -> Any:
-    return pc.binary_join_element_wise(*parts)
 
 
 def _listed(columns: list[Any], separator: str) -> Any:

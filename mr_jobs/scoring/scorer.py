@@ -17,11 +17,12 @@ from mr_jobs.scoring import definitions
 from mr_jobs.scoring.distribution import Statistics
 from mr_jobs.scoring.graph import Graph
 from mr_jobs.scoring.methods import (
+    MULTI_HOP_SCORES,
     NEIGHBOUR_SCORES,
     REPOST_SCORES,
-    WALKS,
     Scoring,
     in_full,
+    is_combination,
     parse_combination,
     parts_of,
 )
@@ -92,7 +93,7 @@ class Scorer:
             _check_finite(*(each.values for each in lists if self.graph.weighted))
             found |= dict(zip(names, lists))
         for name in methods:
-            if name in (*WALKS, "propflow"):
+            if name in MULTI_HOP_SCORES:
                 found[name] = self.walk_lists(name, sources, selection, diagonal(sources), self.scoring.iterations)
         if "pa" in methods:
             found["pa"] = self.by_popularity(
@@ -101,7 +102,7 @@ class Scorer:
         if "learned" in methods:
             assert self.ranker
             found["learned"] = self.ranker.lists(self, sources, selection)
-        if combinations := [name for name in methods if ":" in name]:
+        if combinations := [name for name in methods if is_combination(name)]:
             found |= self._combined_lists(combinations, sources, selection)
         return {name: found[name] for name in methods}
 
@@ -189,7 +190,7 @@ class Scorer:
     def pairs(self, methods: list[str], sources: Array, targets: Array) -> dict[str, Array]:
         """The scores of pairs of different nodes, linked or not, rounded as in lists."""
         found = self.raw_pairs(list(dict.fromkeys([*methods, *parts_of(methods)])), sources, targets)
-        if combinations := [name for name in methods if ":" in name]:
+        if combinations := [name for name in methods if is_combination(name)]:
             found |= dict(self._combined(combinations, found))
         return {name: self.rounded(name, found[name]) for name in methods}
 
@@ -209,7 +210,7 @@ class Scorer:
         if "pa" in methods:
             found["pa"] = self._attachment(sources, targets)
         for name in methods:
-            if name in (*WALKS, "propflow", "learned"):
+            if name in (*MULTI_HOP_SCORES, "learned"):
                 order = np.argsort(sources, kind="stable")
                 starts = run_starts(sources[order])
                 distinct = sources[order[starts]]

@@ -9,7 +9,7 @@ from mr_jobs.runtime.arrays import Array, batches
 from mr_jobs.runtime.sparse import NODE
 from mr_jobs.runtime.threads import in_threads
 from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, VIA, WALKS, Scoring, parts_of
+from mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, VIA, Scoring, is_combination, parts_of
 
 # Work is counted in two-hop paths. The others are rough ratios of measured times.
 _ROW = 200
@@ -47,7 +47,7 @@ def paths_followed(paths: Mapping[str, Any], scoring: Scoring, whole_rows: bool)
             work = work + paths.get(scoring.via, paths["any"]) * (1 + 3 * whole)
         if "rtv" in scores:
             work = work + paths.get("rtv", 0)
-        if walks := len(scores.intersection((*WALKS, "propflow"))) + 2 * ("learned" in scores):
+        if walks := len(scores.intersection(MULTI_HOP_SCORES)) + 2 * ("learned" in scores):
             far = max(scoring.iterations - 3, 0) * 2 + (scoring.iterations > 2) * (1 if whole else _PRUNED_SHARE)
             work = work + walks * (paths["any"] * _WALK_PATH + paths["three hops"] * far)
     return work
@@ -76,8 +76,8 @@ def row_sizes(graph: Graph, sources: Array, methods: list[str], scoring: Scoring
     for name in {*methods, *parts_of(methods)}:
         if name == "pa":
             sizes += graph.size
-        elif ":" not in name:
-            far = name in (*WALKS, "propflow") and scoring.iterations > 2
+        elif not is_combination(name):
+            far = name in MULTI_HOP_SCORES and scoring.iterations > 2
             kind = "three hops" if far else "rtv" if name == "rtv" and graph.has("reposted") else "any"
             paths = graph.degree("reposted") if name == "rtp" else graph.block[f"paths/{kind}"]
             sizes += np.minimum(paths[sources] * float(max(scoring.iterations - 2, 1) ** 4 if far else 1), graph.size)

@@ -58,7 +58,8 @@ class Workspace:
         return Walker(
             nodes=np.zeros(n + 1, NODE),
             values=np.zeros(n),
-            touched=np.zeros(2 * n + 2 + GROUP_WORDS, NODE),
+            touched=np.zeros(n + 1, NODE),
+            chosen=np.zeros(n + 1 + GROUP_WORDS, NODE),
             sums=np.zeros(n),
             rate=np.zeros(n + 1),
             received=np.zeros(n),

@@ -8,7 +8,7 @@ from mr_jobs.pair_curves import PairCurves
 from mr_jobs.rank_negatives import RankNegatives
 from mr_jobs.runtime.blocks import Block
 from mr_jobs.runtime.errors import InputError
-from mr_jobs.scoring.methods import REPOST_SCORES, parse_combination
+from mr_jobs.scoring.methods import REPOST_SCORES, is_combination, parse_combination
 from pipelines.chain import Chain
 from pipelines.learning import Learning, public
 from pipelines.outputs import check_writable, whole_file
@@ -110,11 +110,13 @@ class Trial:
     def _sweep(self, sample: dict[str, Any]) -> dict[str, Any] | None:
         """MAP as the weight moves between two scores: those the user combined, else the best of two kinds."""
         methods = self.options.methods
-        ranked = [name for name in results.ranked(methods, self.metrics) if ":" not in name and name != "learned"]
+        ranked = [
+            name for name in results.ranked(methods, self.metrics) if not is_combination(name) and name != "learned"
+        ]
         reposts = [name for name in ranked if name in REPOST_SCORES]
         others = [name for name in ranked if name not in REPOST_SCORES]
         chosen = next(
-            (list(parse_combination(name).weights) for name in methods if ":" in name),
+            (list(parse_combination(name).weights) for name in methods if is_combination(name)),
             others[:1] + reposts[:1] + ranked,
         )
         if len(parts := list(dict.fromkeys(chosen))[:2]) < 2:
@@ -142,24 +144,17 @@ class Trial:
 def _check_test_set(chain: Chain, dataset: Dataset, graph: Prepared) -> None:
     options, counts = chain.options, graph.counts
     name = next((file.dialect.name for file in dataset.files if file.dialect.role == "test"), None)
-    remedy = (
-        f"{name}: give a file with new links"
-        if name
-        else "raise --holdout"
-        if options.holdout
-        else f"choose an earlier --before{dataset.time_span(graph)}"
-    )
     if not counts["links"] or not graph.facts["entries"]:
         raise InputError("no link is left for training; hide fewer links, or raise --max-degree")
     if options.keep_existing:
         return
     if not counts.get("test links"):
-        raise InputError(
-            f"the test set is empty{', apart from links already in training' * bool(counts['test in training'])}"
-            f"; {remedy}"
-        )
+        if name:
+            remedy = f"{name}: give a file with new links"
+        else:
+            remedy = "raise --holdout" if options.holdout else f"choose an earlier --before{dataset.time_span(graph)}"
+        apart = ", apart from links already in training" if counts["test in training"] else ""
+        raise InputError(f"the test set is empty{apart}; {remedy}")
     if not counts["test links of known nodes"]:
-        raise InputError(
-            f"the test links share no node with the training graph; "
-            f"{f'{name}: use the same ids in both' if name else 'hide fewer links'}"
-        )
+        remedy = f"{name}: use the same ids in both" if name else "hide fewer links"
+        raise InputError(f"the test links share no node with the training graph; {remedy}")

@@ -17,10 +17,9 @@ from pipelines.scoring import Pass, statistics_for
 
 def run(chain: Chain, edges: Any) -> Any:
     options, note = chain.options, chain.progress.note
-    destination = Destination(chain, options.output, options.format)
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
-    destination.protect(dataset.paths)
+    destination = Destination(chain, options.output, options.format, dataset.paths)
     sources, source_count = read_ids(chain, dataset.sources) if dataset.sources else (None, None)
     targets, _ = read_ids(chain, dataset.targets) if dataset.targets else (None, None)
 

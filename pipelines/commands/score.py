@@ -20,10 +20,9 @@ _WALK_SLOWDOWN = 20  # a pair costs a walk from its source
 
 def run(chain: Chain, edges: Any) -> Any:
     options, note = chain.options, chain.progress.note
-    destination = Destination(chain, options.output, options.format)
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
-    destination.protect(dataset.paths)
+    destination = Destination(chain, options.output, options.format, dataset.paths)
     graph = dataset.prepare()
     dataset.summarize(graph)
     scoring = Pass(chain, graph, options.scoring(top_n=options.least_plausible))

@@ -69,9 +69,9 @@ def _task(options: Options, dataset: Dataset) -> dict[str, Any]:
     if options.keep_existing:
         text = "reconstruction of the training links: a sanity check, not a forecast"
     elif options.holdout is not None:
-        text = f"missing links, {options.holdout * 100:g}% hidden" + f", mean of {options.repeats} repeats" * (
-            options.repeats > 1
-        )
+        text = f"missing links, {options.holdout * 100:g}% hidden"
+        if options.repeats > 1:
+            text += f", mean of {options.repeats} repeats"
     else:
         text = "given test links" if options.before is None else f"future links, from {options.before}"
     files = list(dict.fromkeys(file.dialect.name for file in dataset.files))
