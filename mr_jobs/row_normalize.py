@@ -97,7 +97,7 @@ class RowNormalize(BlockJob):
         """The rows are read more than once, and do not fit in memory."""
         self.counts.update(block["counts"])
         self.directed = block["directed"]
-        for name in ("out", "in") * self.directed:
+        for name in ("out", "in") if self.directed else ():
             self.columns.setdefault(name, set())
         for name, _, column in (name.rpartition("/") for name in block):
             if name and name not in _NODE_LISTS:

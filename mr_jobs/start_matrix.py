@@ -54,8 +54,9 @@ class StartMatrix(ScoringJob):
         if not task:
             self.summary.update(sources=len(sources), work=float(work.sum()))
         cuts = (first + self._block_cuts(work[first:last])).tolist()
-        # An empty first block still makes the header appear.
-        for start, end in list(pairwise(cuts)) or [(0, 0)] * (not task):
+        if len(cuts) < 2 and not task:
+            cuts = [0, 0]  # an empty first block still makes the header appear
+        for start, end in pairwise(cuts):
             block = {"sources": sources[start:end], "work": float(work[start:end].sum()), "multiplied": 0}
             block |= {"first": start, "share": start / max(len(sources), 1)}
             yield f"{start:010d}", block | pack("start", diagonal(sources[start:end]))

@@ -235,7 +235,7 @@ def describe(chain: Chain, files: list[InputFile], understood: dict[str, str]) -
         name = file.dialect.name
         groups.setdefault((file.dialect.role, understood.get(name) or file.dialect.describe()), []).append(name)
     for (_, description), names in list(groups.items())[:_DESCRIBED_FILES]:
-        more = f" and {counted(len(names) - 1, 'more file')}" * (len(names) > 1)
+        more = f" and {counted(len(names) - 1, 'more file')}" if len(names) > 1 else ""
         chain.progress.note("input", f"{names[0]}{more}: {description}")
     if len(groups) > _DESCRIBED_FILES:
         chain.progress.note("input", f"and files in {counted(len(groups) - _DESCRIBED_FILES, 'more layout')}")

@@ -54,7 +54,8 @@ class Learning:
         for name, trained in self.model["graph"].items():
             if trained != here[name] and (trained or name not in ("reposts", "times")):
                 what = "a time column" if name == "times" else "--" + name.replace("_", "-")
-                how = f"with {what}" + f" {trained}" * (name == "max_degree") if trained else f"without {what}"
+                value = f" {trained}" if name == "max_degree" else ""
+                how = f"with {what}{value}" if trained else f"without {what}"
                 raise InputError(
                     f"{self.chain.options.model}: the model was trained {how}; do the same here, or train a new one"
                 )
@@ -62,7 +63,7 @@ class Learning:
     def train(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]]) -> Model:
         chain, options = self.chain, self.chain.options
         described = self._graph_options(graph)
-        singles = [*GRAPH_SCORES, *REPOST_SCORES * described["reposts"]]
+        singles = [*GRAPH_SCORES, *REPOST_SCORES] if described["reposts"] else [*GRAPH_SCORES]
         settings = Options.of("predict", {"top_k": TOP_K}).scoring(singles)
         rounds, sources = [], 0
         for number in range(_MAX_ROUNDS):

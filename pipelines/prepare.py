@@ -48,13 +48,14 @@ class Dataset:
         )
         if self.since is not None and self.until is not None and self.since >= self.until:
             raise InputError("--since must be earlier than --until")
-        needed = ("weight",) * options.weighted + ("time",) * (self.before is not None)
+        needed = (("weight",) if options.weighted else ()) + (("time",) if self.before is not None else ())
         self.links = open_inputs(chain, edges, "links", wanted, needed)
         self.id_type = self.links[0].id_type
         self.files = list(self.links)
         if options.reposts is not None:
             windowed = (self.before, self.since, self.until) != (None, None, None)
-            self.files += open_inputs(chain, options.reposts, "reposts", ("weight", *wanted), ("time",) * windowed)
+            needed = ("time",) if windowed else ()
+            self.files += open_inputs(chain, options.reposts, "reposts", ("weight", *wanted), needed)
         for role in ("test", "negatives", "exclude"):
             self.files += self.side_files(getattr(options, role), role)
         self.sources = self.side_files(options.sources, "ids")
@@ -167,7 +168,7 @@ class Dataset:
                     "check --since and --until"
                 )
             if not counts["reposting nodes with links"]:
-                hint = " (--tweet-ids chooses between numbers and handles)" * (log.format == "tweets")
+                hint = " (--tweet-ids chooses between numbers and handles)" if log.format == "tweets" else ""
                 raise log.error(f"the reposts share no id with the graph; use the same kind of id in both{hint}")
 
     def summarize(self, graph: Prepared) -> None:

@@ -71,7 +71,7 @@ class Pass:
         name = " and ".join({"ppr": "PPR", "katz": "Katz"}[walk] for walk in WALKS if walk in self.scoring.methods)
         firsts = [1 + sum(self.merged[:step]) for step in range(len(self.merged))]
         return [
-            f"{name} multiply {first}" + f" to {first + count - 1}, merged" * (count > 1)
+            f"{name} multiply {first}" + (f" to {first + count - 1}, merged" if count > 1 else "")
             for first, count in zip(firsts, self.merged)
         ]
 

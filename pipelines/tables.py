@@ -113,7 +113,7 @@ def _from_networkx(graph: Any, dialect: Dialect) -> Any:
     columns = {"source": pa.array(sources, ids.type), "target": pa.array(targets, ids.type)}
     if "weight" in dialect.wanted and any("weight" in each for each in attributes):
         columns["weight"] = pa.array([each.get("weight", 1) for each in attributes], pa.float64())
-    for key in ("time", "timestamp", "date") * ("time" in dialect.wanted):
+    for key in ("time", "timestamp", "date") if "time" in dialect.wanted else ():
         if attributes and key in attributes[0]:
             columns["time"] = pa.array([each.get(key) for each in attributes])
     return _with_lone_nodes(columns, ids, dialect)

@@ -129,7 +129,7 @@ def data_lines(chunk: Chunk) -> Rows:
     delimiter = dialect.delimiter or SPACES
     text = pc.utf8_rtrim(rows.columns["text"], f" \t\n{delimiter}")
     rows.columns["text"] = pc.utf8_ltrim(text, " " if delimiter == "\t" else " \t")
-    rows.drop(pc.equal(pc.utf8_trim(rows.columns["text"], f" \t{delimiter}" + '"' * dialect.quotes), ""))
+    rows.drop(pc.equal(pc.utf8_trim(rows.columns["text"], f" \t{delimiter}" + ('"' if dialect.quotes else "")), ""))
     for mark in _marks(dialect):
         marked = as_mask(pc.starts_with(rows.columns["text"], mark))
         if dialect.comment is None and marked.any():

@@ -75,7 +75,7 @@ class Dialect:
             parts.append(f"{above} line{'s' * (above > 1)} of title or comments")
         if self.format == "edges" and not self.attributes and (spare := self.width - len(self.positions)) > 0:
             parts.append(f"{spare} column{'s' * (spare > 1)} unused")
-        return ", ".join(parts + ["links hold both ways"] * self.both_ways)
+        return ", ".join(parts + (["links hold both ways"] if self.both_ways else []))
 
 
 # Names as they read in lower case, without punctuation, and without endings such as "id".

@@ -80,10 +80,11 @@ class TextEncoder:
         if self.form == "csv" and _holds_any(text, "=+-@"):
             self.disarmed.append(pc.sum(pc.match_substring_regex(text, _FORMULA)).as_py())
             text = pc.replace_substring_regex(text, _FORMULA, r"'\1")
-        special = '"\t\ufeff' + ",;" * (self.form == "csv") + "#%" * self.quote_comments
-        if not _holds_any(text, special):
+        anywhere = '",;\t' if self.form == "csv" else "\t"
+        in_front = '"\ufeff#%' if self.quote_comments else '"\ufeff'
+        if not _holds_any(text, anywhere + in_front):
             return text
-        pattern = ('[",;\t]' if self.form == "csv" else '^"|\t') + "|^\ufeff" + "|^[#%]" * self.quote_comments
+        pattern = f"[{anywhere}]|^[{in_front}]"
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(pc.match_substring_regex(text, pattern), quoted, text)
 

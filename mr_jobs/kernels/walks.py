@@ -55,7 +55,7 @@ class Walker(NamedTuple):
     touched: Array  # the nodes that have a sum
     chosen: Array  # a list of words, entries or nodes, each time for the next loop alone
     sums: Array  # [node] of the last multiply
-    rate: Array  # [node, and a last cell that stays 0] what it passes to each neighbour; during a multiply, what it has collected
+    rate: Array  # [node] what it passes to each neighbour or, during a multiply, has collected; then a spare 0
     received: Array  # [node] PropFlow's earlier levels
     reached: Array  # the nodes that have received
     cursor: Array  # [entry] how far its list has been pushed

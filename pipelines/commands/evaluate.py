@@ -8,7 +8,7 @@ from mr_jobs.pair_curves import PairCurves
 from mr_jobs.rank_negatives import RankNegatives
 from mr_jobs.runtime.blocks import Block
 from mr_jobs.runtime.errors import InputError
-from mr_jobs.scoring.methods import REPOST_SCORES, is_combination, parse_combination
+from mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
 from pipelines.chain import Chain
 from pipelines.learning import Learning, public
 from pipelines.outputs import check_writable, whole_file
@@ -89,7 +89,7 @@ class Trial:
     def _analyse(self, sample: dict[str, Any], first: bool) -> None:
         """Curves need whole rows, which cost many times what lists do, so on a large graph they take a sample."""
         chain, graph, options = self.chain, self.graph, self.options
-        counts = ["cn"] + ["rtp"] * (options.reposts is not None)
+        counts = ["cn"] + (["rtp"] if options.reposts is not None else [])
         settings = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
         nodes, whole = graph.counts["nodes"], {"whole_rows": True}
         budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, settings).expected_work)
@@ -110,9 +110,7 @@ class Trial:
     def _sweep(self, sample: dict[str, Any]) -> dict[str, Any] | None:
         """MAP as the weight moves between two scores: those the user combined, else the best of two kinds."""
         methods = self.options.methods
-        ranked = [
-            name for name in results.ranked(methods, self.metrics) if not is_combination(name) and name != "learned"
-        ]
+        ranked = [name for name in results.ranked(methods, self.metrics) if name in (*GRAPH_SCORES, *REPOST_SCORES)]
         reposts = [name for name in ranked if name in REPOST_SCORES]
         others = [name for name in ranked if name not in REPOST_SCORES]
         chosen = next(

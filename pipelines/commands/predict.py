@@ -45,7 +45,7 @@ def run(chain: Chain, edges: Any) -> Any:
         job = scoring.job(
             TopK, last_title, scoring.multiplied(), chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER), **writing
         )
-    filled = f", {job.summary.get('filled', 0):,} of them popular accounts" * options.fill
+    filled = f", {job.summary.get('filled', 0):,} of them popular accounts" if options.fill else ""
     note("output", counted(job.summary["rows"], "suggestion") + filled)
     return destination.deliver(job, dataset.id_type)
 
@@ -53,13 +53,12 @@ def run(chain: Chain, edges: Any) -> Any:
 def _plan(scoring: Pass, learning: Learning, last_title: str) -> Any:
     options = scoring.chain.options
     steps = ["read and number nodes", "symmetrize", "row-normalize"]
-    steps += ["start matrix", "score statistics"] * bool(parts_of(options.methods))
-    steps += ["symmetrize without some links", "row-normalize", "start matrix", "training rows"] * learning.trains
-    scored = [
-        "start matrix",
-        *scoring.multiply_titles * (not options.top_n),
-        f"{last_title}: {', '.join(options.methods)}",
-    ]
+    if parts_of(options.methods):
+        steps += ["start matrix", "score statistics"]
+    if learning.trains:
+        steps += ["symmetrize without some links", "row-normalize", "start matrix", "training rows"]
+    multiplies = [] if options.top_n else scoring.multiply_titles
+    scored = ["start matrix", *multiplies, f"{last_title}: {', '.join(options.methods)}"]
     steps += [f"{step} ({counted(scoring.tasks, 'task')})" for step in scored]
     import pyarrow as pa
 

@@ -24,7 +24,7 @@ def run(chain: Chain, edges: Any) -> Any:
             f"the {'test' if graph.counts['links'] else 'training'} side is empty{dataset.time_span(graph)}"
         )
     weighted = options.weighted or dataset.numbered.summary.get("links with weight")
-    values = ["weight"] * bool(weighted) + ["time"] * dataset.timed
+    values = (["weight"] if weighted else []) + (["time"] if dataset.timed else [])
     blocks = Pass(chain, graph, options.scoring(["pa"], top_k=100))
     reducers = chain.runner.tasks(graph.counts["links"], sizing.ROWS_PER_REDUCER)
     jobs = {

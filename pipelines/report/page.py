@@ -14,7 +14,9 @@ _SHOWN_FILES = 10
 
 def as_page(result: dict[str, Any]) -> str:
     names = result["task"]["files"]
-    listed = ", ".join(names[:_SHOWN_FILES]) + f" and {len(names) - _SHOWN_FILES} more" * (len(names) > _SHOWN_FILES)
+    listed = ", ".join(names[:_SHOWN_FILES])
+    if len(names) > _SHOWN_FILES:
+        listed += f" and {len(names) - _SHOWN_FILES} more"
     graph = result["graph"]
     return f"""<!doctype html>
 <html lang="en">
@@ -58,7 +60,7 @@ def _overlap(result: dict[str, Any]) -> str:
     methods = list(result["methods"])
     cells = {frozenset(row["methods"]): f"{row['shared']:,} ({row['right']:,})" for row in result["overlap"]}
     rows = [["", *methods], *([one, *(cells[frozenset((one, other))] for other in methods)] for one in methods)]
-    among = " Among the sampled sources." * result["all_pairs"]["sampled"]
+    among = " Among the sampled sources." if result["all_pairs"]["sampled"] else ""
     return f"""<h2>Do the methods agree?</h2>
 <p class="aside">How many of their top {COMPARED_PAIRS:,} pairs two methods share, and in brackets how many of those
 are right.{among}</p>{_table(rows)}"""

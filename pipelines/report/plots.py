@@ -63,7 +63,7 @@ def _axes(x: str, y: str, log: str = "") -> Any:
 
 def _lines(axes: Any, series: dict[str, tuple[Any, Any]], marker: str = "") -> Any:
     for at, (name, (x, y)) in enumerate(series.items()):
-        dot = marker or "o" * (len(x) < 3)
+        dot = marker or ("o" if len(x) < 3 else "")
         axes.plot(x, y, _DASHES[at % 4], color=_COLOURS[at % len(_COLOURS)], marker=dot, markersize=4, label=name)
     columns = max(1, 44 // (max(map(len, series)) + 4))
     axes.figure.legend(loc="outside lower center", ncols=min(columns, 4), frameon=False, fontsize=10)

@@ -99,7 +99,7 @@ def _verdict(options: Options, metric: str, scores: Array, resampled: Array) -> 
             f"{'beyond' if low > 0 else 'within'} the noise (95% interval {low:.4f} to {high:.4f})."
         )
     return {
-        "verdict": "Reconstruction, not a forecast: " * options.keep_existing + text,
+        "verdict": ("Reconstruction, not a forecast: " if options.keep_existing else "") + text,
         "winner": winner,
         "lead": lead,
     }

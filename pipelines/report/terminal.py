@@ -40,7 +40,7 @@ def remarks(result: dict[str, Any]) -> list[str]:
             )
     lines.append(
         "Lift is precision as a multiple of that of random guessing."
-        + " ± is the standard deviation over repeats." * ("spread" in result)
+        + (" ± is the standard deviation over repeats." if "spread" in result else "")
     )
     if fit := result.get("attachment"):
         lines.append(f"New links grow as degree^{fit['alpha']:.2f} (R² {fit['r2']:.2f}).")

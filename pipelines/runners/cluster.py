@@ -104,7 +104,7 @@ class Cluster(Runner):
         os.makedirs(os.path.join(local, "errors"))
         if isinstance(source, Feed):
             self.write_feed(source, os.path.join(local, MANIFEST))
-            inputs = [f"{temporary}/{MANIFEST}"] * bool(source.lines) + source.splittable
+            inputs = ([f"{temporary}/{MANIFEST}"] if source.lines else []) + source.splittable
             jobconf["mapreduce.input.fileinputformat.split.minsize"] = (
                 source.least_split if source.splittable else 1 << 50
             )

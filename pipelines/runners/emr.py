@@ -73,7 +73,7 @@ class EMR(Cluster):
         if not any(archive.endswith(f"#{LIBRARIES_NAME}") for archive in self.conf.get("upload_archives") or ()):
             learning = "learned" in self.options.methods or self.options.command == "train"
             commands.append(f"sudo {_PYTHON} -m pip install {' '.join(pinned_libraries(learning))}")
-        return commands * (not self.conf.get("python_bin"))  # whoever names another Python also provides it
+        return [] if self.conf.get("python_bin") else commands  # whoever names another Python also provides it
 
     @contextlib.contextmanager
     def _own_cluster_ends(self) -> Iterator[None]:

@@ -27,9 +27,9 @@ class Files:
     def list(self, path: str) -> Entries:
         """The file itself, or all files below a folder, in order. Nothing if it is not there."""
         walk = os.walk(path, followlinks=True, onerror=_raise) if os.path.isdir(path) else ()
-        paths = [os.path.join(folder, name) for folder, _, names in walk for name in names] + [path] * os.path.isfile(
-            path
-        )
+        paths = [os.path.join(folder, name) for folder, _, names in walk for name in names]
+        if os.path.isfile(path):
+            paths.append(path)
         found = ((path, os.stat(path)) for path in sorted(paths) if os.path.isfile(path))
         return [Entry(path, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}") for path, status in found]
 

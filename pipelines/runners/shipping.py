@@ -26,7 +26,8 @@ def zip_jobs(path: str) -> str:
 
 def pinned_libraries(learning: bool) -> list[str]:
     """The driver's own versions, for pip. numpy is left to numba: ours may not exist for the nodes' Python."""
-    return [f"{name}=={metadata.version(name)}" for name in _LIBRARIES + ["lightgbm"] * learning if name != "numpy"]
+    names = [*_LIBRARIES, "lightgbm"] if learning else _LIBRARIES
+    return [f"{name}=={metadata.version(name)}" for name in names if name != "numpy"]
 
 
 def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution]:
