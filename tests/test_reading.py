@@ -542,7 +542,7 @@ def test_large_numbers_are_written_as_they_were_read():
 def test_a_gap_in_a_column_that_is_not_needed(row, columns):
     path = write("links.csv", f"note,source,weight,target,date\nx,a,1,b,2024-01-01\n{row}\n")
     assert f"--columns {columns} to do without" in refusal("split", path, "--holdout", 0.5, "-o", "out")
-    assert sum(map(len, pipelines.split(path, holdout=0.5, columns=columns))) == 2
+    assert sum(map(len, pipelines.split(path, holdout=0.5, columns=columns, quiet=False))) == 2
 
 
 @pytest.mark.parametrize("names", ["liker,liked,stars", "liker_id,liked_id,stars", "who,whom,post_id"])
