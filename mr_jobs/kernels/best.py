@@ -117,21 +117,21 @@ def keeps_all(best: Best, m: int) -> bool:
 
 @helper
 def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> None:
-    """Offer candidates[i] with values[i * stride] or, if stride is 0, with values[candidates[i]]."""
+    """Offer candidates[i] with values[i * stride]."""
     nodes, scores = best.nodes[m, best.start[m] :], best.scores[m, best.start[m] :]
     size, k, unrounded = best.size[m], best.k, best.unrounded[m]
     bar, high_bar, last = best.bar[m], best.high_bar[m], best.last[m]
     if keeps_all(best, m) and unrounded and not len(best.mirror):  # whole rows need no heap, and so no branch
         for i in range(len(candidates)):
             v = candidates[i]
-            score = values[np.uint64(i * stride) if stride else np.uint64(v)]
+            score = values[np.uint64(i * stride)]
             nodes[np.uint64(size)], scores[np.uint64(size)] = v, score
             size += (best.barred[v] == 0) & (score > 0)
         best.size[m] = size
         return
     for i in range(len(candidates)):
         v = candidates[i]
-        score = values[np.uint64(i * stride) if stride else np.uint64(v)]
+        score = values[np.uint64(i * stride)]
         if score < bar_for(v, bar, high_bar, last) or is_barred(best, v):
             continue
         score = score if unrounded else rounded(score)

@@ -15,6 +15,7 @@ from mr_jobs.kernels.jit import inline
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 _WORD = ir.IntType(32)
 _NODES_PER_LINE = 16
+_TURNS_AHEAD = 32
 
 leading_zeros: Any = numbers.leading_zeros
 
@@ -66,6 +67,12 @@ def prefetch_list(nodes: Any, start: int, size: int) -> None:
     """Start to load a list of nodes, or the head of a long one: the processor sees where that is going."""
     for offset in range(0, smaller(np.int64(size), 256) + _NODES_PER_LINE - 1, _NODES_PER_LINE):
         prefetch(nodes, np.int64(start) + offset)
+
+
+@inline
+def prefetch_ahead(array: Any, nodes: Any, at: int) -> None:
+    """For a loop over array[nodes[at]], start to load the cell of a later turn."""
+    prefetch(array, nodes[np.uint64(smaller(np.int64(at) + _TURNS_AHEAD, len(nodes) - 1))])
 
 
 def _four_cells(context: Any, builder: Any, kind: Any, array: Any, index: Any = None) -> tuple[Any, Any]:

@@ -21,6 +21,8 @@ from mr_jobs.kernels.walks import (
     add,
     bin_of,
     clear,
+    fetch_if_large,
+    is_large,
     pull,
     set_rates,
     walk_on,
@@ -35,6 +37,7 @@ _LAST_TAU = 0.75
 _HUBS = 256  # at most
 _HUB_SIZE = 4  # a hub has this many neighbours for each entry of the row. Below that, a sum costs less than pushes
 _MARGIN = 1 + 1e-6  # for rounding in the bounds
+QUEUE = 256
 _ONE = np.uint64(1)
 
 
@@ -80,27 +83,41 @@ def _set_limits(walk: Walk, walker: Walker, low: int, high: int, tau: float, hub
         walker.limits[top] = larger(walk.reaching[bin_of(safe_degree if safe_degree > 0 else 0.0)], hubs)
 
 
+@inline
+def _add_queued(walker: Walker, queued: int, count: int) -> int:
+    for i in range(queued):
+        count = add(walker.sums, walker.touched, count, walker.queued_nodes[i], walker.queued_amounts[i])
+    return count
+
+
 @helper
 def _push(walk: Walk, walker: Walker, size: int, count: int) -> int:
     """Push on down each list to its limit. Returns the number of nodes touched."""
-    links, sums, touched = walk.forward, walker.sums, walker.touched
+    links, queued = walk.forward, np.uint64(0)
     chosen, busy = walker.chosen, np.uint64(0)
     for i in range(size):
         chosen[busy] = i
         busy += np.uint64(walker.next_node[i] < walker.limits[walker.bin[i]])
     for j in range(np.int64(busy)):
-        later = walker.cursor[chosen[smaller(j + 16, np.int64(busy) - 1)]]
-        prefetch(links.indices, later)
-        prefetch(links.indices, later + np.uint64(15))
+        later = chosen[smaller(j + 16, np.int64(busy) - 1)]
+        prefetch(walk.outlets, walker.nodes[later])
+        prefetch_list(links.indices, walker.cursor[later], 32)
         i = chosen[j]
         outlet, limit = walk.outlets[walker.nodes[i]], walker.limits[walker.bin[i]]
         rate, at, end = larger(walker.values[i] * outlet.scale, TINY), walker.cursor[i], outlet.start + outlet.size
         while at < end and links.indices[at] < limit:
             amount = larger(rate * links.values[at], TINY) if len(links.values) else rate
-            count = add(sums, touched, count, links.indices[at], amount)
-            at += _ONE
+            v, at = links.indices[at], at + _ONE
+            if not is_large(walker):
+                count = add(walker.sums, walker.touched, count, v, amount)
+                continue
+            prefetch(walker.sums, v)
+            walker.queued_nodes[queued], walker.queued_amounts[queued] = v, amount
+            queued += _ONE
+            if queued == QUEUE:
+                count, queued = _add_queued(walker, queued, count), np.uint64(0)
         walker.cursor[i], walker.next_node[i] = at, links.indices[at] if at < end else NO_NODE
-    return count
+    return _add_queued(walker, queued, count)
 
 
 @helper
@@ -118,17 +135,17 @@ def _offer_in_full(best: Best, walk: Walk, walker: Walker, finalists: Array, sho
     for i in range(len(finalists)):
         later, v = finalists[smaller(i + 2, len(finalists) - 1)], finalists[i]
         prefetch_list(links.indices, links.indptr[later], links.indptr[later + 1] - links.indptr[later])
-        if _is_hopeful(best, walk, walker, v, short) and not is_barred(best, v):
+        if _is_hopeful(best, walk, walker, v, sums[v] + short) and not is_barred(best, v):
             if v >= hubs:
                 sums[v] = pull(walk, walker, v)
-            offer(best, 0, finalists[i : i + 1], sums, 0)
+            offer(best, 0, finalists[i : i + 1], sums[v:], 1)
             sums[v] = -np.inf  # so that it is not offered again
 
 
 @inline
-def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, short: float) -> bool:
+def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, most: float) -> bool:
     owed = walker.owed[0]
-    return bool((walker.sums[v] + short + (owed * walk.giant.gain[v] if owed else 0.0)) * _MARGIN >= best.bar[0])
+    return bool((most + (owed * walk.giant.gain[v] if owed else 0.0)) * _MARGIN >= best.bar[0])
 
 
 @helper
@@ -140,9 +157,9 @@ def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: fl
     restart(best, 0)
     _offer_in_full(best, walk, walker, finalists[:leaders], short, hubs)
     found = np.uint64(0)
-    for v in walker.touched[:count]:
-        finalists[found] = v
-        found += np.uint64(_is_hopeful(best, walk, walker, v, short) & (best.barred[v] == 0))
+    for i in range(count):
+        finalists[found] = v = walker.touched[i]
+        found += np.uint64(_is_hopeful(best, walk, walker, v, walker.partial[i] + short))
     _offer_in_full(best, walk, walker, finalists[:found], short, hubs)
     owed, giant = walker.owed[0], walk.giant
     for i in range(len(giant.by_gain) if owed else 0):
@@ -151,7 +168,7 @@ def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: fl
             break
         if not sums[v] and not is_barred(best, v):
             sums[v] = pull(walk, walker, v)
-            offer(best, 0, giant.by_gain[i : i + 1], sums, 0)
+            offer(best, 0, giant.by_gain[i : i + 1], sums[v:], 1)
             sums[v] = 0
 
 
@@ -189,7 +206,10 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
         count = _push(walk, walker, size, count)
         unfinished = _has_more(walker, size)
         restart(best, 0)
-        offer(best, 0, touched[:count], sums, 0)
+        for i in range(count):
+            fetch_if_large(walker, sums, touched, i)
+            walker.partial[i] = sums[touched[i]]
+        offer(best, 0, touched[:count], walker.partial, 1)
         if not unfinished or not tau or (tau <= _LAST_TAU * best.bar[0] and tau < best.bar[0]):
             break
         tau = _next_tau(tau, best.bar[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mr_jobs.kernels.instructions import prefetch, smaller
+from mr_jobs.kernels.instructions import prefetch_ahead
 from mr_jobs.kernels.jit import inline, kernel, view
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
@@ -37,7 +37,7 @@ def row_sums(matrix: Matrix, rows: Array, vector: Array, sums: Array) -> None:
     for i in range(len(rows)):
         total = 0.0
         for position in range(matrix.indptr[rows[i]], matrix.indptr[rows[i] + 1]):
-            prefetch(vector, matrix.indices[smaller(position + 16, len(matrix.indices) - 1)])
+            prefetch_ahead(vector, matrix.indices, position)
             total += vector[matrix.indices[position]]
         sums[i] = total
 

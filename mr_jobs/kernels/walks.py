@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import Best
-from mr_jobs.kernels.instructions import choose, larger, leading_zeros, prefetch, prefetch_list, smaller
+from mr_jobs.kernels.instructions import choose, larger, leading_zeros, prefetch, prefetch_ahead, prefetch_list, smaller
 from mr_jobs.kernels.jit import helper, inline, kernel
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import Matrix
@@ -53,6 +53,7 @@ class Walker(NamedTuple):
     nodes: Array  # the current row of X, in falling order
     values: Array
     touched: Array  # the nodes that have a sum
+    partial: Array  # their sums, side by side
     chosen: Array  # a list of words, entries or nodes, each time for the next loop alone
     sums: Array  # [node] of the last multiply
     rate: Array  # [node] what it passes to each neighbour or, during a multiply, has collected; then a spare 0
@@ -63,6 +64,8 @@ class Walker(NamedTuple):
     bin: Array  # [entry] of its rate
     counts: Array  # [bin] of rates
     limits: Array  # [bin] its rates are pushed to the nodes below this one
+    queued_nodes: Array  # pushes that wait for their sums to load
+    queued_amounts: Array
     owed: Array  # [1] what the giant has not passed on to its neighbours outside the row
     bits: Array  # one for each node that has a rate
     groups: Array  # whether any of GROUP_WORDS words of bits is set
@@ -79,6 +82,18 @@ def add(sums: Array, touched: Array, count: int, v: int, amount: float) -> int:
     sums[v] = before + amount
     touched[np.uint64(count)] = v
     return count + int(before == 0)
+
+
+@inline
+def is_large(walker: Walker) -> bool:
+    return len(walker.rate) > _ALWAYS_CACHED
+
+
+@inline
+def fetch_if_large(walker: Walker, array: Array, nodes: Array, at: int) -> None:
+    """On a graph that fits the cache, prefetching costs more than it saves."""
+    if is_large(walker):
+        prefetch_ahead(array, nodes, at)
 
 
 @inline
@@ -139,13 +154,16 @@ def _multiply(walk: Walk, walker: Walker, size: int, u: int, reached: int, defer
                 _add_and_mark(walker, links.indices[at], larger(rate * links.values[at], TINY), scattered)
         else:
             for at in range(outlet.start, outlet.start + outlet.size):
+                fetch_if_large(walker, walker.rate, links.indices, at)
                 _add_and_mark(walker, links.indices[at], rate, scattered)
     if owed and walk.giant.linked[u]:
         _add_and_mark(walker, u, owed, scattered)
     if walk.restart:
         _add_and_mark(walker, u, walk.restart, scattered)
     count, size = _marked_nodes(walker, scattered), 0
-    for v in walker.nodes[:count]:
+    for i in range(count):
+        fetch_if_large(walker, walker.rate, walker.nodes, i)
+        v = walker.nodes[i]
         value, walker.rate[v] = walker.rate[v], 0
         if owed and v != u and walk.giant.linked[v]:
             value += owed
@@ -177,12 +195,13 @@ def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int,
 def set_rates(walk: Walk, walker: Walker, size: int) -> None:
     """Get the current row ready for its last multiply."""
     for i in range(size):
-        prefetch(walk.outlets, walker.nodes[smaller(i + 24, size - 1)])
+        prefetch_ahead(walk.outlets, walker.nodes, i)
+        fetch_if_large(walker, walker.rate, walker.nodes, i)
         z = walker.nodes[i]
         outlet = walk.outlets[z]
         walker.rate[z] = rate = larger(walker.values[i] * outlet.scale, TINY)
         walker.bin[i], walker.cursor[i], walker.next_node[i] = bin_of(rate), outlet.start, outlet.first
-    if len(walker.rate) > _ALWAYS_CACHED:
+    if is_large(walker):
         for z in walker.nodes[:size]:
             walker.bits[np.uint64(z) >> _WORD] |= _bit(z)
 
@@ -192,12 +211,12 @@ def pull(walk: Walk, walker: Walker, v: int) -> float:
     """v's entry after one more multiply."""
     links, total = walk.backward, walker.received[v] if walk.flows else 0.0
     at, first, owed = np.uint64(links.indptr[v + 1]), np.uint64(links.indptr[v]), walker.owed[0]
-    nobody, sparse = np.uint64(len(walker.rate) - 1), len(walker.rate) > _ALWAYS_CACHED
+    nobody = np.uint64(len(walker.rate) - 1)
     while at > first:
         at -= _ONE
         z = np.uint64(links.indices[at])
         # Most neighbours have no rate, and their bit says so without a trip to memory.
-        rate = walker.rate[choose(walker.bits[z >> _WORD] & _bit(z) != 0, z, nobody) if sparse else z]
+        rate = walker.rate[choose(walker.bits[z >> _WORD] & _bit(z) != 0, z, nobody) if is_large(walker) else z]
         if owed and not rate and walk.giant.linked[z]:
             rate = larger(owed * walk.outlets[z].scale, TINY)
         total += rate * links.values[at] if len(links.values) else rate

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.best import NOT_A_TARGET, Best
+from mr_jobs.kernels.last_multiply import QUEUE
 from mr_jobs.kernels.two_hop import BATCH, Sums
 from mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
 from mr_jobs.runtime.arrays import Array
@@ -59,6 +60,7 @@ class Workspace:
             nodes=np.zeros(n + 1, NODE),
             values=np.zeros(n),
             touched=np.zeros(n + 1, NODE),
+            partial=np.zeros(n),
             chosen=np.zeros(n + 1 + GROUP_WORDS, NODE),
             sums=np.zeros(n),
             rate=np.zeros(n + 1),
@@ -69,6 +71,8 @@ class Workspace:
             bin=np.zeros(n, np.uint16),
             counts=np.zeros(BINS, np.uint32),
             limits=np.zeros(BINS, NODE),
+            queued_nodes=np.zeros(QUEUE, NODE),
+            queued_amounts=np.zeros(QUEUE),
             owed=np.zeros(1),
             bits=np.zeros(groups * GROUP_WORDS, np.uint64),
             groups=np.zeros(groups, bool),
