@@ -2,9 +2,12 @@
 
 import os
 import random
+import re
 import shutil
 import time
 from pathlib import Path
+
+from pyarrow import csv
 
 import pipelines
 from benchmarks import inputs
@@ -13,7 +16,7 @@ from benchmarks.measure import OURS, heading, mrlink, row
 NEIGHBOURS = "cn,aa,ra,jaccard,pa"
 
 
-def cases(graph, reposts, pairs):
+def cases(reposts, pairs):
     """Name, command, options, and the case to compare with and the ratio that must hold, if any."""
     with_reposts = {"reposts": reposts}
     yield "ra", "predict", {"score": "ra"}, None, None
@@ -48,35 +51,45 @@ def through_cli(graph, command, options):
         word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value) if word is not True
     ]
     output = inputs.FOLDER / "split" if command == "split" else OURS
-    run = mrlink(command, graph, *words, *["-o", output] * (command != "evaluate"))
+    OURS.unlink(missing_ok=True)
+    run = mrlink(command, graph, *words, *([] if command == "evaluate" else ["-o", output]))
     shutil.rmtree(output, ignore_errors=True)
     return run
 
 
 def through_api(graph, command, options):
+    """The seconds, and the last column of scores if the command gives a table."""
     started = time.perf_counter()
-    getattr(pipelines, command)(graph, **options, **{"output": OURS} if command == "train" else {})
-    return time.perf_counter() - started
+    result = getattr(pipelines, command)(graph, **options, **{"output": OURS} if command == "train" else {})
+    seconds = time.perf_counter() - started
+    if command not in ("predict", "score"):
+        return seconds, None
+    return seconds, result.select(["score" if "score" in result.column_names else result.num_columns - 1])
 
 
-def table(title, graph, repost_count, only=None):
+def _check_same(scores):
+    only = csv.ConvertOptions(include_columns=scores.column_names, column_types=scores.schema)
+    if not len(scores) or csv.read_csv(OURS, None, csv.ParseOptions(delimiter="\t"), only) != scores:
+        raise SystemExit("the command and the Python call disagree")
+
+
+def table(title, graph, repost_count, sample=None):
+    """With a sample, the cases that walk take only so many sources."""
     heading(title, "case", "command, s", "Python call, s", "peak GB", "ratio", "at most")
     seconds = {}
-    for name, command, options, base, limit in cases(
-        graph, inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)
-    ):
-        if only is None or name in only:
-            called = through_api(graph, command, options)
-            run = through_cli(graph, command, options)
-            seconds[name] = run.seconds
-            row(
-                name,
-                run.seconds,
-                called,
-                run.resident,
-                f"{run.seconds / seconds[base]:.2f} × {base}" if base else "",
-                str(limit or ""),
-            )
+    reposts, pairs = inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)
+    for name, command, options, base, limit in cases(reposts, pairs):
+        label = name
+        if sample and command in ("predict", "evaluate") and re.search("default|ppr|katz|propflow|learned", name):
+            options |= {"sources": inputs.sources_for(graph, sample)} if command == "predict" else {"sample": sample}
+            label = f"{name}, {sample:,} sources"
+        called, scores = through_api(graph, command, options)
+        run = through_cli(graph, command, options)
+        if scores is not None:
+            _check_same(scores)
+        seconds[name] = run.seconds
+        ratio = f"{run.seconds / seconds[base]:.2f} × {base}" if base else ""
+        row(label, run.seconds, called, run.resident, ratio, str(limit or ""))
 
 
 def main():
@@ -91,11 +104,10 @@ def main():
 
     seed = random.randrange(2, 10**6)
     small = inputs.generated(10_000, 100_000, seed)
-    for _, command, options, _, _ in cases(small, inputs.reposts_for(small, 10_000), inputs.pairs_for(small, 100)):
+    for _, command, options, _, _ in cases(inputs.reposts_for(small, 10_000), inputs.pairs_for(small, 100)):
         through_api(small, command, options)  # compiles the kernels
     table(f"10,000 nodes and 100,000 links, seed {seed}", small, 50_000)
     table("ego-twitter", inputs.medium(), 1_000_000)
-    only = ("ra", "score a million pairs", "split", "evaluate ra", "train")
-    table(f"The large graph, seed {seed}", inputs.generated(*inputs.LARGE, seed), 1_000_000, only)
+    table(f"The large graph, seed {seed}", inputs.generated(*inputs.LARGE, seed), 1_000_000, sample=20_000)
     for path in inputs.FOLDER.glob(f"*-{seed}*"):
         path.unlink()

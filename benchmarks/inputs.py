@@ -14,6 +14,7 @@ from benchmarks.make_graph import follower_graph
 
 FOLDER = Path(os.environ.get("MRLINK_BENCH_DIR") or Path(tempfile.gettempdir(), "mrlink-bench"))
 SEED = int(os.environ.get("MRLINK_BENCH_SEED", 1))
+TEXT_PREFIX = "account"
 LARGE = (2_000_000, 20_000_000)
 
 
@@ -73,7 +74,7 @@ def medium():
 
 @kept
 def with_text_ids(graph):
-    return [pc.binary_join_element_wise("account", pa.array(ids).cast(pa.string()), "_") for ids in ends_of(graph)]
+    return [pc.binary_join_element_wise(TEXT_PREFIX, pa.array(ids).cast(pa.string()), "_") for ids in ends_of(graph)]
 
 
 @kept

@@ -67,12 +67,10 @@ def _watch(pid, scratch, peaks, finished):
                 peaks[job] = np.maximum(peaks.get(job, 0), [heap, (free - shutil.disk_usage(FOLDER).free) / 1e9])
 
 
-def median_run(repeats, *command):
-    return sorted((run(*command) for _ in range(repeats)), key=lambda each: each.seconds)[repeats // 2]
-
-
 def mrlink(*arguments, repeats=1):
-    return median_run(repeats, "-m", "pipelines", *arguments)
+    """The median run."""
+    runs = [run("-m", "pipelines", *arguments) for _ in range(repeats)]
+    return sorted(runs, key=lambda each: each.seconds)[repeats // 2]
 
 
 def predict(graph, *options, repeats=1):

@@ -1,79 +1,82 @@
 """The headline: whole processes against the yardstick, and the hard cases against the plain one."""
 
-import filecmp
+import hashlib
 import shutil
+import statistics
 
 import numpy as np
 import scipy.sparse as sp
 
 from benchmarks import inputs
-from benchmarks.measure import OURS, THEIRS, check_same_scores, heading, median_run, predict, row
+from benchmarks.measure import OURS, THEIRS, check_same_scores, heading, predict, row, run
 
-THREE = "cn,aa,ra"
+DEFAULT, THREE = "ppr,cn,aa,ra", "cn,aa,ra"
 
 
 def main():
     medium, large = inputs.medium(), inputs.large()
-    for scores in ("ppr,cn,aa,ra", "ra"):
+    for scores in (DEFAULT, "ra"):
         predict(medium, "--score", scores)  # compiles the kernels
-    heading(
-        "Against the yardstick",
-        "graph",
-        "scores",
-        "mrlink, s",
-        "yardstick, s",
-        "ratio",
-        "target",
-        "mrlink, GB",
-        "yardstick, GB",
-    )
-    times = {}
-    for name, graph, scores, target in [
-        ("ego-twitter", medium, "ppr,cn,aa,ra", 10),
-        ("ego-twitter", medium, THREE, 2.5),
-        ("ego-twitter", medium, "ra", 1.5),
-        ("large", large, "ra", 3),
-        ("large", large, THREE, 6),
+    columns = "mrlink, s", "yardstick, s", "ratio", "target", "mrlink, GB", "yardstick, GB"
+    heading("Against the yardstick", "graph", "scores", *columns)
+    for scores, target in ((DEFAULT, 10), (THREE, 2.5), ("ra", 1.5)):
+        _against_the_yardstick("ego-twitter", medium, scores, target, rounds=3)
+    for scores, target in (("ra", 3), (THREE, 6)):
+        _against_the_yardstick("large", large, scores, target, rounds=1)
+    heading("Against our own time on the large graph", "case", "s", "plain, s", "ratio", "at most")
+    _variations_of_ra(large)
+    _around_a_hub(large)
+    _few_sources(large)
+
+
+def _against_the_yardstick(name, graph, scores, target, rounds):
+    """In turns, with ours first and last, so that a drift in the machine's speed meets both sides."""
+    ours, theirs = [predict(graph, "--score", scores)], []
+    for _ in range(rounds):
+        theirs.append(run("-m", "benchmarks.yardstick", "--score", scores, graph, THEIRS))
+        ours.append(predict(graph, "--score", scores))
+    check_same_scores()
+    our_time, their_time = (statistics.median(each.seconds for each in runs) for runs in (ours, theirs))
+    peaks = (max(each.resident for each in runs) for runs in (ours, theirs))
+    row(name, scores, our_time, their_time, their_time / our_time, str(target), *peaks)
+
+
+def _variations_of_ra(graph):
+    """Each between two plain runs, whose output it must match."""
+    before = predict(graph, "--score", "ra").seconds
+    expected = _digest(OURS)
+    for name, edges, options, limit in [
+        ("with text ids", inputs.with_text_ids(graph), [], "1.3"),
+        ("under -r local", graph, ["-r", "local"], "1.5"),
+        ("on one thread", graph, ["--threads", 1], ""),
     ]:
-        ours = predict(graph, "--score", scores, repeats=3)
-        theirs = median_run(3 if target < 3 else 1, "-m", "benchmarks.yardstick", "--score", scores, graph, THEIRS)
-        check_same_scores()
-        times[name, scores] = ours.seconds
-        row(
-            name,
-            scores,
-            ours.seconds,
-            theirs.seconds,
-            theirs.seconds / ours.seconds,
-            str(target),
-            ours.resident,
-            theirs.resident,
-        )
+        seconds = predict(edges, "--score", "ra", *options).seconds
+        if _digest(OURS) != expected:
+            raise SystemExit(f"ra {name} gives other lists, so no ratio is reported")
+        after = predict(graph, "--score", "ra").seconds
+        plain, before = (before + after) / 2, after
+        row(f"ra {name}", seconds, plain, seconds / plain, limit)
 
-    heading("Against our own time on the large graph", "case", "s", "ratio", "at most")
-    plain = times["large", "ra"]
-    seconds = predict(inputs.with_text_ids(large), "--score", "ra").seconds
-    row("ra with text ids", seconds, seconds / plain, "1.3")
-    seconds = predict(large, "--score", "ra", "-r", "local").seconds
-    OURS.rename(THEIRS)
-    one_thread = predict(large, "--score", "ra", "--threads", 1).seconds
-    if not filecmp.cmp(OURS, THEIRS, shallow=False):
-        raise SystemExit("the local runner and one thread disagree")
-    row("ra under -r local", seconds, seconds / plain, "1.5")
-    row("ra on one thread", one_thread, one_thread / plain, "")
-    hubbed = inputs.with_hub(large, 1_000_000)
-    seconds = predict(hubbed, "--score", THREE).seconds
+
+def _digest(path):
+    return hashlib.sha256(path.read_bytes().replace(f"{inputs.TEXT_PREFIX}_".encode(), b"")).digest()
+
+
+def _around_a_hub(graph):
+    hubbed = inputs.with_hub(graph, 1_000_000)
+    plain, seconds = (predict(edges, "--score", THREE).seconds for edges in (graph, hubbed))
     _check_against_scipy(hubbed)
-    row(f"{THREE} with an account linked to a million", seconds, seconds / times["large", THREE], "2")
+    row(f"{THREE} with an account linked to a million", seconds, plain, seconds / plain, "2")
+    sample = ["--score", "ppr", "--sources", inputs.sources_for(graph, 20_000)]
+    plain, seconds = (predict(edges, *sample).seconds for edges in (graph, hubbed))
+    row("ppr for 1% of nodes, with that account", seconds, plain, seconds / plain, "")
 
-    sample = ["--score", "ppr", "--sources", inputs.sources_for(large, 20_000)]
-    seconds = predict(hubbed, *sample).seconds
-    row("ppr for 1% of nodes, with that account and without", seconds, seconds / predict(large, *sample).seconds, "")
 
+def _few_sources(graph):
     work = inputs.FOLDER / "work"
-    options = ["--sources", inputs.sources_for(large, 100), "--work-dir", work]
-    predict(large, *options)
-    row("default scores for 100 sources, graph prepared", predict(large, *options, repeats=3).seconds, "", "2 s")
+    options = ["--sources", inputs.sources_for(graph, 100), "--work-dir", work]
+    predict(graph, *options)
+    row("default scores for 100 sources, graph prepared", predict(graph, *options, repeats=3).seconds, "", "", "2 s")
     shutil.rmtree(work)
 
 
