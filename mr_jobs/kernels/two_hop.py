@@ -27,6 +27,7 @@ from mr_jobs.runtime.sparse import Matrix
 
 MAX_HUBS = 64
 BATCH = 256
+SIZE_GROUP = 64
 _SPARSENESS = 6  # slots for each node in a hashed table, which makes collisions rare
 _ALWAYS_CACHED = 1 << 17  # up to so many nodes, a slot for each takes half of a 1 MB cache
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -42,6 +43,7 @@ class Paths(NamedTuple):
     share: Array  # [z, c], with 1 or 4 columns
     mix: Array  # [c, 3]; without rows when every path weighs 1
     overlap: int  # the score, if any, to divide by the size of the union, as Jaccard does; else -1
+    least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if there is such a score
     hubs: int  # the nodes below this number are hubs
     hub_bits: Array  # [v] bit z is set when hub z links to v
 
@@ -225,12 +227,25 @@ def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: i
 
 
 @helper
+def _divide_by_unions(best: Best, paths: Paths, nodes: Array, values: Array) -> None:
+    """Turn counts into ratios. Most cannot reach the bar, which a bound shows without fetching the node's size."""
+    u, width, bar = best.source[0], paths.share.shape[1], best.bar[paths.overlap]
+    own = len(row_of(paths.first, u))
+    for i in range(len(nodes)):
+        v, cell = nodes[i], np.uint64(i * width)
+        least_union = own + larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)] - values[cell], 0.0)
+        values[cell] = overlap_ratio(paths, u, v, values[cell]) if values[cell] >= bar * least_union else 0.0
+
+
+@helper
 def _offer_reached(best: Best, paths: Paths, sums: Sums, count: int, hubs: np.uint64) -> None:
     """Offer the nodes reached so far, and complete their sums with the hubs where that could matter."""
     width, hub_bits, hopefuls, first, step = paths.share.shape[1], paths.hub_bits, sums.hopefuls, 0, 32
     _set_bound(paths, sums, hubs)
     while first < count:
         nodes, values = sums.nodes[first : smaller(first + step, count)], sums.values[first * width :]
+        if paths.overlap >= 0:
+            _divide_by_unions(best, paths, nodes, values[paths.overlap :])
         kept = _find_hopefuls(best, sums, nodes, values, width)
         for i in range(kept):
             at = hopefuls[i]
@@ -287,11 +302,7 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
             low += 1
         table = open_table(sums, _count_and_fetch(paths, paths.first.indices[low:high]))
         count = add_lists(paths, sums, table, low, high)
-        if paths.overlap >= 0:
-            for i in range(count):
-                cell = i * width + paths.overlap
-                sums.values[cell] = overlap_ratio(paths, u, sums.nodes[i], sums.values[cell])
-        if keeps_all(best, 0) and not hubs:
+        if keeps_all(best, 0) and not hubs and paths.overlap < 0:
             _offer_and_clear(best, sums.nodes[:count], sums.values[: count * width], width)
         else:
             _offer_reached(best, paths, sums, count, hubs)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_jobs.kernels.matrix import row_sums
-from mr_jobs.kernels.two_hop import MAX_HUBS, Paths
+from mr_jobs.kernels.two_hop import MAX_HUBS, SIZE_GROUP, Paths
 from mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Giant, Walk
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.sparse import NODE, Matrix, diagonal
@@ -68,8 +68,11 @@ def two_hop_paths(graph: Graph, names: tuple[str, ...], via: str, skip_hubs: boo
     for z in range(hubs):
         hub_bits[onward.indices[onward.indptr[z] : onward.indptr[z + 1]]] |= np.uint64(1 << z)
     start = diagonal(np.arange(graph.size, dtype=NODE)) if names[0] == "rtp" else graph.matrix(first)
-    overlap = names.index("jaccard") if "jaccard" in names else -1
-    return Paths(start, onward, graph.matrix(arriving), share, mix, overlap, hubs, hub_bits)
+    overlap, least_arriving = -1, np.zeros(0)
+    if "jaccard" in names:
+        overlap = names.index("jaccard")
+        least_arriving = np.minimum.reduceat(graph.degree(arriving), np.arange(0, graph.size, SIZE_GROUP))
+    return Paths(start, onward, graph.matrix(arriving), share, mix, overlap, least_arriving, hubs, hub_bits)
 
 
 def attachment_sides(graph: Graph, via: str) -> tuple[Array, Array]:
