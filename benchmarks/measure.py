@@ -36,6 +36,7 @@ class Run:
 def run(*command, watch=False):
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch, tempfile.TemporaryFile("w+") as log:
         environment = os.environ | {"TMPDIR": scratch, "MRJOB_CONF": os.devnull}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode, as the libraries do
         peaks, finished = {"resident": 0}, threading.Event()
         started = time.perf_counter()
         process = subprocess.Popen(

@@ -13,7 +13,6 @@ from mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smalle
 from mr_jobs.kernels.jit import helper, inline, kernel
 from mr_jobs.kernels.walks import (
     BIN_SHIFT,
-    BINS,
     NO_NODE,
     TINY,
     Walk,
@@ -45,19 +44,6 @@ _ONE = np.uint64(1)
 def _edge(at: int) -> float:
     """The least value in a bin."""
     return float(np.int64(smaller(at, _INFINITE_BIN) << BIN_SHIFT).view(np.float64))
-
-
-@helper
-def _count_rates(walker: Walker, size: int) -> tuple[int, int]:
-    """Returns the range of the rates' bins."""
-    low, high = BINS, 0
-    for i in range(size):
-        # A node that passes nothing on has a rate of next to zero, which would stretch the range over all bins.
-        if walker.next_node[i] != NO_NODE:
-            at = np.int64(walker.bin[i])
-            walker.counts[walker.bin[i]] += 1
-            low, high = smaller(low, at), larger(high, at + 1)
-    return low, high
 
 
 @helper
@@ -183,8 +169,7 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
     sums, touched, count = walker.sums, walker.touched, np.int64(0)
     for v in walker.reached[:reached]:
         count = add(sums, touched, count, v, walker.received[v])
-    set_rates(walk, walker, size)
-    low, high = _count_rates(walker, size)
+    low, high = set_rates(walk, walker, size)
     # A hub gets every push, all in the first round and so in the right order: summing it would cost far more.
     if whole_row:
         hubs = len(sums)
@@ -217,8 +202,7 @@ def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reac
         _sum_finalists(best, walk, walker, count, tau if unfinished else 0.0, hubs)
     for v in touched[:count]:
         sums[v] = 0
-    for at in range(low, high):
-        walker.counts[at] = 0
+    clear(walker, size, reached, low, high)
 
 
 @kernel
@@ -232,6 +216,5 @@ def walk_lists(best: Best, sources: Array, first_row: int, x: Matrix, steps: int
             walk, walker, x, row, sources[row], steps - 1, len(walk.giant.gain) > 0 and not whole_row
         )
         _offer_last_multiply(best, walk, walker, size, reached, whole_row)
-        clear(walker, size, reached)
         close_row(best, row)
     return len(sources)

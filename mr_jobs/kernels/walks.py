@@ -191,9 +191,18 @@ def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int,
     return size, int(reached)
 
 
+@inline
+def _count_rate(walker: Walker, i: int, low: int, high: int) -> tuple[int, int]:
+    if walker.next_node[i] == NO_NODE:  # its rate is next to zero, and would stretch the range over all bins
+        return low, high
+    walker.counts[walker.bin[i]] += 1
+    return smaller(low, np.int64(walker.bin[i])), larger(high, np.int64(walker.bin[i]) + 1)
+
+
 @helper
-def set_rates(walk: Walk, walker: Walker, size: int) -> None:
-    """Get the current row ready for its last multiply."""
+def set_rates(walk: Walk, walker: Walker, size: int) -> tuple[int, int]:
+    """Get the current row ready for its last multiply. Returns the range of the rates' bins."""
+    low, high = BINS, 0
     for i in range(size):
         prefetch_ahead(walk.outlets, walker.nodes, i)
         fetch_if_large(walker, walker.rate, walker.nodes, i)
@@ -201,9 +210,13 @@ def set_rates(walk: Walk, walker: Walker, size: int) -> None:
         outlet = walk.outlets[z]
         walker.rate[z] = rate = larger(walker.values[i] * outlet.scale, TINY)
         walker.bin[i], walker.cursor[i], walker.next_node[i] = bin_of(rate), outlet.start, outlet.first
-    if is_large(walker):
-        for z in walker.nodes[:size]:
-            walker.bits[np.uint64(z) >> _WORD] |= _bit(z)
+        if not is_large(walker):
+            low, high = _count_rate(walker, i, low, high)
+    if is_large(walker):  # there, counting in the loop above would hold up its loads
+        for i in range(size):
+            walker.bits[np.uint64(walker.nodes[i]) >> _WORD] |= _bit(walker.nodes[i])
+            low, high = _count_rate(walker, i, low, high)
+    return low, high
 
 
 @helper
@@ -224,7 +237,9 @@ def pull(walk: Walk, walker: Walker, v: int) -> float:
 
 
 @helper
-def clear(walker: Walker, size: int, reached: int) -> None:
+def clear(walker: Walker, size: int, reached: int, low: int, high: int) -> None:
+    for at in range(low, high):
+        walker.counts[at] = 0
     for z in walker.nodes[:size]:
         walker.rate[z] = walker.bits[np.uint64(z) >> _WORD] = 0
     for v in walker.reached[:reached]:
@@ -250,7 +265,7 @@ def walk_pairs(sources: Array, asked: Matrix, x: Matrix, steps: int, walk: Walk,
     """Fill in the values of the asked entries of X after so many more multiplies."""
     for row in range(len(sources)):
         size, reached = walk_on(walk, walker, x, row, sources[row], steps - 1, len(walk.giant.gain) > 0)
-        set_rates(walk, walker, size)
+        low, high = set_rates(walk, walker, size)
         for at in range(asked.indptr[row], asked.indptr[row + 1]):
             asked.values[at] = pull(walk, walker, asked.indices[at])
-        clear(walker, size, reached)
+        clear(walker, size, reached, low, high)

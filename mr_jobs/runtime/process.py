@@ -16,6 +16,8 @@ class _NoPandas(MetaPathFinder):
 
 def start_quickly() -> None:
     sys.meta_path.insert(0, _NoPandas())  # Arrow imports it, if it is there, only to see that an array is no Series
+    if sys.version_info < (3, 12):  # mrjob imports distutils, for which setuptools would step in with all of itself
+        sys.meta_path[:] = [finder for finder in sys.meta_path if type(finder).__module__ != "_distutils_hack"]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that we need
     if sys.platform == "linux":
         # Keep freed blocks for the next ones. Fresh pages from the system cost a fifth of the time of preparing.
