@@ -119,3 +119,14 @@ def copy_sixteen(typing_context: Any, copy: Any, place: Any, text: Any, start: A
         return context.get_dummy_value()
 
     return numba.void(copy, numba.intp, text, numba.intp), generate
+
+
+@_intrinsic
+def eight_bytes(typing_context: Any, text: Any, start: Any) -> Any:
+    """text[start : start + 8] as one word, in the processor's byte order."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.load(builder.bitcast(_cell(context, builder, text, *args), word.as_pointer()), align=1, typ=word)
+
+    return numba.uint64(text, numba.intp), generate

@@ -1,17 +1,18 @@
 """Ids to numbers, by a hash table with open addressing over flat arrays.
 
-An id of up to 7 bytes is its own key. A longer one is hashed, and then compared byte by byte.
+An id of up to 7 bytes is its own key. A longer one is hashed, and then compared in full.
 """
 
 import numpy as np
 
-from mr_jobs.kernels.instructions import prefetch
+from mr_jobs.kernels.instructions import eight_bytes, prefetch, smaller
 from mr_jobs.kernels.jit import inline, kernel
+from mr_jobs.kernels.text import copy_piece
 from mr_jobs.runtime.arrays import Array
 
 HASHED = np.uint64(1 << 63)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_AHEAD = 16
+_AHEAD = 32
 
 
 @kernel
@@ -37,12 +38,35 @@ def _home(key: np.uint64, slots: Array) -> int:
 
 
 @inline
+def _probe(key: np.uint64, slots: Array, at: int) -> int:
+    """The first slot from this one on that holds the key or is free."""
+    at &= len(slots) - 1
+    while (slots[at] != key) & (slots[at] != 0):
+        at = (at + 2) & (len(slots) - 1)
+    return at
+
+
+@inline
 def _same(one: Array, other: Array) -> bool:
-    difference = len(one) ^ len(other)
-    if difference == 0:
-        for i in range(len(one)):
-            difference |= one[i] ^ other[i]
-    return difference == 0
+    """For ids of eight bytes or more. The last word overlaps the one before it."""
+    if len(one) != len(other):
+        return False
+    last = len(one) - 8
+    difference = eight_bytes(one, last) ^ eight_bytes(other, last)
+    for at in range(0, last, 8):
+        difference |= eight_bytes(one, at) ^ eight_bytes(other, at)
+    return not difference
+
+
+@inline
+def _prefetch_held(keys: Array, codes: Array, slots: Array, held_ends: Array, held_text: Array) -> None:
+    """A long id takes three loads, each of which needs the one before. A group of ids waits for them together."""
+    for i, key in enumerate(keys):
+        codes[i] = slots[_probe(key, slots, _home(key, slots)) + 1]
+        prefetch(held_ends, codes[i])
+    for i in range(len(keys)):
+        prefetch(held_text, held_ends[codes[i]])
+        prefetch(held_text, held_ends[codes[i]] + 15)
 
 
 @kernel
@@ -52,29 +76,27 @@ def find_names(
 ) -> int:  # fmt: skip
     """Write each id's code, or -1 if it is not held and not to be inserted. Returns how many are held.
 
-    slots holds pairs of a key and a code. The caller has made room for every id to be new.
+    slots holds pairs of a key and a code. The caller has made room for every id to be new, and to overshoot.
     """
-    for i in range(len(keys)):
-        if i + 2 * _AHEAD < len(keys):
-            prefetch(slots, _home(keys[i + 2 * _AHEAD], slots))
-            if keys[i] & HASHED:
-                prefetch(held_ends, slots[_home(keys[i + _AHEAD], slots) + 1])
-                prefetch(held_text, held_ends[slots[_home(keys[i + _AHEAD // 2], slots) + 1]])
-        key, name = keys[i], text[ends[i] : ends[i + 1]]
-        at = _home(key, slots)
-        while slots[at]:
-            code = np.int64(slots[at + 1])
-            if slots[at] == key and (not key & HASHED or _same(name, held_text[held_ends[code] : held_ends[code + 1]])):
-                break
-            at = (at + 2) & (len(slots) - 1)
-        if not slots[at] and insert:
-            slots[at], slots[at + 1], held_keys[count] = key, count, key
-            room = held_text[held_ends[count] :]
-            for j in range(len(name)):
-                room[j] = name[j]
-            held_ends[count + 1] = held_ends[count] + len(name)
-            count += 1
-        codes[i] = np.int64(slots[at + 1]) if slots[at] else -1
+    for first in range(0, len(keys), _AHEAD):
+        end = smaller(first + _AHEAD, len(keys))
+        if keys[first] & HASHED:
+            _prefetch_held(keys[first:end], codes[first:end], slots, held_ends, held_text)
+        for i in range(first, end):
+            prefetch(slots, _home(keys[smaller(i + 2 * _AHEAD, len(keys) - 1)], slots))
+            key, name = keys[i], text[ends[i] : ends[i + 1]]
+            at = _probe(key, slots, _home(key, slots))
+            while slots[at] & HASHED:
+                code = np.int64(slots[at + 1])
+                if _same(name, held_text[held_ends[code] : held_ends[code + 1]]):
+                    break
+                at = _probe(key, slots, at + 2)
+            if not slots[at] and insert:
+                slots[at], slots[at + 1], held_keys[count] = key, count, key
+                copy_piece(held_text, held_ends[count], text, ends[i], ends[i + 1])
+                held_ends[count + 1] = held_ends[count] + len(name)
+                count += 1
+            codes[i] = np.int64(slots[at + 1]) if slots[at] else -1
     return count
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from mr_jobs.kernels.instructions import copy_sixteen, prefetch, smaller
-from mr_jobs.kernels.jit import kernel
+from mr_jobs.kernels.jit import inline, kernel
 from mr_jobs.runtime.arrays import Array
 
-OVERSHOOT = 16  # bytes that may be written past the last row
+OVERSHOOT = 16  # bytes that may be written past the last piece
 
 
 @kernel
@@ -18,18 +18,26 @@ def measure_rows(ends: Array, pieces: Array, row_ends: Array) -> None:
         row_ends[row + 1] = total
 
 
+@inline
+def copy_piece(copy: Array, place: int, text: Array, start: int, end: int) -> None:
+    """Most pieces are short. Copying sixteen bytes at a time spares a loop of unforeseeable length."""
+    if end + OVERSHOOT <= len(text):
+        copy_sixteen(copy, place, text, start)
+        while end - start > 16:
+            place, start = place + 16, start + 16
+            copy_sixteen(copy, place, text, start)
+    else:
+        for offset in range(end - start):
+            copy[np.uint64(place + offset)] = text[np.uint64(start + offset)]
+
+
 @kernel
 def copy_rows(ends: Array, text: Array, pieces: Array, joined: Array) -> None:
-    """Most pieces are short. Copying sixteen bytes for each of those spares a loop of unforeseeable length."""
     place, last_row = 0, pieces.shape[1] - 1
     for row in range(pieces.shape[1]):
         prefetch(ends, pieces[0, smaller(row + 32, last_row)])
         prefetch(text, ends[pieces[0, smaller(row + 16, last_row)]])
         for column in range(len(pieces)):
             start, end = ends[pieces[column, row]], ends[pieces[column, row] + np.uint64(1)]
-            if end - start <= OVERSHOOT and start + OVERSHOOT <= len(text):
-                copy_sixteen(joined, place, text, start)
-            else:
-                for offset in range(end - start):
-                    joined[np.uint64(place + offset)] = text[np.uint64(start + offset)]
+            copy_piece(joined, place, text, start, end)
             place += end - start

@@ -1,10 +1,14 @@
 """A dictionary of ids: their text end to end, and a hash table from text to number."""
 
+import os
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
 from mr_jobs.formats.dialect import MAX_NODES
 from mr_jobs.kernels.names import HASHED, find_names, name_keys, place_keys
+from mr_jobs.kernels.text import OVERSHOOT
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.blocks import Block
 from mr_jobs.runtime.errors import InputError
@@ -19,6 +23,23 @@ def _grown(array: Array, size: int) -> Array:
     larger = np.zeros(max(size, 2 * len(array)), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def _keys(ends: Array, text: Array) -> Array:
+    keys = np.empty(len(ends) - 1, np.uint64)
+    name_keys(ends, text, keys)
+    return keys
+
+
+def _order_of_long_ids(strings: Any) -> Array:
+    """Arrow sorts three times as fast once the ids are in the order of the first few bytes that differ."""
+    import pyarrow.compute as pc
+
+    ids = strings.cast(pa.large_binary())
+    shared = len(os.path.commonprefix(list(pc.min_max(ids).as_py().values())))  # noqa: RUF071
+    rough = np.argsort(_keys(**from_strings(pc.binary_slice(ids, shared, shared + 7).view(strings.type))))
+    table = pa.table({"length": pc.binary_length(ids), "id": ids}).take(rough)
+    return rough[pc.sort_indices(table, [("length", "ascending"), ("id", "ascending")]).to_numpy()]
 
 
 class Names:
@@ -44,8 +65,7 @@ class Names:
         codes = np.empty(len(names["ends"]) - 1, np.int32)
         for first in range(0, len(codes), _BATCH):
             ends = names["ends"][first : first + _BATCH + 1]
-            keys = np.empty(len(ends) - 1, np.uint64)
-            name_keys(ends, names["text"], keys)
+            keys = _keys(ends, names["text"])
             if insert:
                 self._make_room(len(keys), ends[-1] - ends[0])
             held = self.slots, self.ends, self.text, self.keys, self.count
@@ -56,7 +76,7 @@ class Names:
     def _make_room(self, names: int, size: int) -> None:
         if self.count > MAX_NODES:
             raise InputError(f"the input has more than {MAX_NODES:,} distinct ids, which is the limit")
-        self.text = _grown(self.text, self.ends[self.count] + size)
+        self.text = _grown(self.text, self.ends[self.count] + size + OVERSHOOT)
         self.ends = _grown(self.ends, self.count + names + 1)
         self.keys = _grown(self.keys, self.count + names)
         if 3 * (self.count + names) > len(self.slots):
@@ -75,14 +95,8 @@ class Names:
 
     def sort(self) -> Array:
         """Renumber in output order, the shorter id first and then by bytes. Returns the old numbers in that order."""
-        import pyarrow.compute as pc
-
         keys, strings = self.keys[: self.count], to_strings(self.spelled())
-        if (keys & HASHED).any():
-            table = pa.table({"length": pc.binary_length(strings), "id": strings})
-            order = pc.sort_indices(table, [("length", "ascending"), ("id", "ascending")]).to_numpy()
-        else:
-            order = np.argsort(keys)
+        order = _order_of_long_ids(strings) if (keys & HASHED).any() else np.argsort(keys)
         spelled = from_strings(strings.take(order))
         self.ends, self.text, self.keys = spelled["ends"], spelled["text"], keys[order]
         self._rehash(self.count)
