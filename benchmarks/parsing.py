@@ -11,7 +11,7 @@ from benchmarks.measure import heading, row
 from mr_jobs.formats.dialect import Dialect
 from mr_jobs.formats.reader import file_chunks, parse
 from mr_jobs.formats.sniff import sniff
-from mr_jobs.formats.writer import text_bytes
+from mr_jobs.runtime.strings import text_bytes
 from mr_jobs.runtime.threads import available_cores, in_threads
 
 LINES = 5_000_000

@@ -115,9 +115,11 @@ def statistics_for(
     job = Pass(chain, graph, settings, {"whole_rows": True} | (choice or {})).job(ScoreStatistics, "score statistics")
     ranked = parts_of([name for name in methods if name.startswith("borda:")])
     if not choice and (binned := [name for name in job.summary["statistics"]["binned"] if name in ranked]):
+        from mr_jobs.kernels.histogram import PRECISION_BITS
+
         chain.progress.note(
             "borda",
             f"beyond the best million pairs, ranks of {', '.join(binned)} come from a histogram "
-            f"whose bins are at most 0.0061% wide",
+            f"whose bins are at most {2**-PRECISION_BITS:.4%} wide",
         )
     return job

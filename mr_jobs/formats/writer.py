@@ -10,20 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.strings import from_strings, joined
+from mr_jobs.runtime.strings import from_strings, joined, text_bytes
 
 Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
 
 _FORMULA = r"^('*[=+\-@])"
 _ROW_GROUP = 1 << 20
-
-
-def text_bytes(strings: Any) -> memoryview:
-    """The bytes of all the strings of an Arrow array, end to end."""
-    if not len(strings):
-        return memoryview(b"")
-    ends = np.frombuffer(strings.buffers()[1], np.int64 if strings.type == pa.large_string() else np.int32)
-    return memoryview(strings.buffers()[2] or b"")[ends[strings.offset] : ends[strings.offset + len(strings)]]
 
 
 def _holds_any(strings: Any, characters: str) -> bool:

@@ -15,11 +15,18 @@ def to_strings(block: Block) -> Any:
     return pa.Array.from_buffers(pa.large_string(), len(block["ends"]) - 1, buffers)
 
 
+def text_bytes(strings: Any) -> memoryview:
+    """The bytes of all the strings of an Arrow array, end to end."""
+    if not len(strings):
+        return memoryview(b"")
+    ends = np.frombuffer(strings.buffers()[1], np.int64 if strings.type == pa.large_string() else np.int32)
+    return memoryview(strings.buffers()[2] or b"")[ends[strings.offset] : ends[strings.offset + len(strings)]]
+
+
 def from_strings(strings: Any) -> Block:
     strings = strings.cast(pa.large_string())
-    _, ends, text = strings.buffers()
-    ends = np.frombuffer(ends or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
-    return {"ends": ends - ends[0], "text": np.frombuffer(text or b"", np.uint8)[ends[0] : ends[-1]].copy()}
+    ends = np.frombuffer(strings.buffers()[1] or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    return {"ends": ends - ends[0], "text": np.frombuffer(text_bytes(strings), np.uint8).copy()}
 
 
 def joined(strings: Block, pieces: Array) -> Block:
