@@ -1,4 +1,4 @@
-"""python -m benchmarks [SUITE...] prints the tables of docs/performance.md and of the pages on accuracy."""
+"""python -m benchmarks [SUITE...] prints the figures of docs/performance.md and of the pages on accuracy."""
 
 import importlib
 import sys
