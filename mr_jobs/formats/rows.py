@@ -12,6 +12,7 @@ from mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT, Dialec
 from mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
 from mr_jobs.runtime.arrays import Array
 from mr_jobs.runtime.errors import InputError
+from mr_jobs.runtime.strings import text_bytes
 
 
 @dataclasses.dataclass
@@ -98,7 +99,7 @@ class Rows:
             ids = ids.cast(pa.string())
         except pa.ArrowException:
             raise dialect.error(f"the {name} column holds {ids.type}, but ids are text or whole numbers") from None
-        text = np.frombuffer(ids.buffers()[2] or b"", np.int8)
+        text = np.frombuffer(text_bytes(ids), np.int8)
         plain = text.min(initial=127) > ord(" ")  # no space, control or non-ASCII byte: the usual case
         ids = ids if plain else pc.utf8_trim_whitespace(ids)
         if dialect.escaped and (text == ord("'")).any():

@@ -106,7 +106,5 @@ def place_keys(keys: Array, slots: Array) -> None:
     for code in range(len(keys)):
         if code + _AHEAD < len(keys):
             prefetch(slots, _home(keys[code + _AHEAD], slots))
-        at = _home(keys[code], slots)
-        while slots[at]:
-            at = (at + 2) & (len(slots) - 1)
+        at = _probe(np.uint64(0), slots, _home(keys[code], slots))  # a free slot: two long ids may share a key
         slots[at], slots[at + 1] = keys[code], code
