@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 
-import pipelines
+import mrlink
 from benchmarks.inputs import real
 from benchmarks.measure import heading, row
-from mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
+from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
 
 # Name, whether it is directed, and whether features and settings were chosen on it.
 GRAPHS = [
@@ -31,7 +31,7 @@ COLUMNS = ("graph", "best single", "its MAP", "learned", "ratio", "candidate rec
 
 def compare(name, path, **options):
     singles = [*GRAPH_SCORES, *REPOST_SCORES * ("reposts" in options)]
-    result = pipelines.evaluate(path, score=[*singles, "learned"], **options)
+    result = mrlink.evaluate(path, score=[*singles, "learned"], **options)
     scores = {method: values["map@10"] for method, values in result["methods"].items()}
     best, learned = max(singles, key=scores.get), result["learned"]
     ratio = scores["learned"] / scores[best]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pyarrow import csv
 
-import pipelines
+import mrlink
 from benchmarks import inputs
-from benchmarks.measure import OURS, heading, mrlink, row
+from benchmarks.measure import OURS, heading, row, timed
 
 NEIGHBOURS = "cn,aa,ra,jaccard,pa"
 
@@ -52,7 +52,7 @@ def through_cli(graph, command, options):
     ]
     output = inputs.FOLDER / "split" if command == "split" else OURS
     OURS.unlink(missing_ok=True)
-    run = mrlink(command, graph, *words, *([] if command == "evaluate" else ["-o", output]))
+    run = timed(command, graph, *words, *([] if command == "evaluate" else ["-o", output]))
     shutil.rmtree(output, ignore_errors=True)
     return run
 
@@ -60,7 +60,7 @@ def through_cli(graph, command, options):
 def through_api(graph, command, options):
     """The seconds, and the last column of scores if the command gives a table."""
     started = time.perf_counter()
-    result = getattr(pipelines, command)(graph, **options, **{"output": OURS} if command == "train" else {})
+    result = getattr(mrlink, command)(graph, **options, **{"output": OURS} if command == "train" else {})
     seconds = time.perf_counter() - started
     if command not in ("predict", "score"):
         return seconds, None
@@ -96,9 +96,9 @@ def main():
     sample = Path(__file__).parent.parent / "data_samples" / "follows.tsv"
     heading("The sample", "case", "s")
     os.environ["MRLINK_CACHE_DIR"] = str(cache := inputs.FOLDER / "empty-cache")
-    row("the very first run", mrlink("predict", sample).seconds)
-    row("later runs", mrlink("predict", sample, repeats=3).seconds)
-    row("under -r local", mrlink("predict", sample, "-r", "local").seconds)
+    row("the very first run", timed("predict", sample).seconds)
+    row("later runs", timed("predict", sample, repeats=3).seconds)
+    row("under -r local", timed("predict", sample, "-r", "local").seconds)
     shutil.rmtree(cache)
     del os.environ["MRLINK_CACHE_DIR"]
 

@@ -68,15 +68,15 @@ def _watch(pid, scratch, peaks, finished):
                 peaks[job] = np.maximum(peaks.get(job, 0), [heap, (free - shutil.disk_usage(FOLDER).free) / 1e9])
 
 
-def mrlink(*arguments, repeats=1):
+def timed(*arguments, repeats=1):
     """The median run."""
-    runs = [run("-m", "pipelines", *arguments) for _ in range(repeats)]
+    runs = [run("-m", "mrlink", *arguments) for _ in range(repeats)]
     return sorted(runs, key=lambda each: each.seconds)[repeats // 2]
 
 
 def predict(graph, *options, repeats=1):
     OURS.unlink(missing_ok=True)
-    return mrlink("predict", graph, *options, "-o", OURS, repeats=repeats)
+    return timed("predict", graph, *options, "-o", OURS, repeats=repeats)
 
 
 def _scores_in_order(path):

@@ -8,11 +8,11 @@ from pyarrow import parquet
 
 from benchmarks import inputs
 from benchmarks.measure import heading, row
-from mr_jobs.formats.dialect import Dialect
-from mr_jobs.formats.reader import file_chunks, parse
-from mr_jobs.formats.sniff import sniff
-from mr_jobs.runtime.strings import text_bytes
-from mr_jobs.runtime.threads import available_cores, in_threads
+from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.formats.reader import file_chunks, parse
+from mrlink.mr_jobs.formats.sniff import sniff
+from mrlink.mr_jobs.runtime.strings import text_bytes
+from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
 
 LINES = 5_000_000
 TEXT = "account_{u}\taccount_{v}\n"

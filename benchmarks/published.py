@@ -1,6 +1,6 @@
 """Published figures beside ours."""
 
-import pipelines
+import mrlink
 from benchmarks.inputs import real
 
 # AUC in percent with 10% of links hidden (Zhang and Chen 2018, Table 1).
@@ -21,14 +21,14 @@ CITESEER_MRR = {"cn": 28.34, "aa": 29.37, "ra": 27.61}
 def main():
     print("| graph | cn | jaccard | pa | aa | ra |\n|---|---|---|---|---|---|")
     for name, row in CLASSIC_AUC.items():
-        ours = pipelines.evaluate(real(f"classic/{name}.txt"), holdout=0.1, repeats=20, score=list(row))["methods"]
+        ours = mrlink.evaluate(real(f"classic/{name}.txt"), holdout=0.1, repeats=20, score=list(row))["methods"]
         print(
             f"| {name} |",
             " | ".join(f"{100 * ours[score]['auc']:.2f} ({value:.2f})" for score, value in row.items()),
             "|",
         )
     train, test, negatives = (real(f"citeseer/{name}.txt") for name in ("train_pos", "test_pos", "test_neg"))
-    ours = pipelines.evaluate(train, test=test, negatives=negatives, score=list(CITESEER_MRR))["methods"]
+    ours = mrlink.evaluate(train, test=test, negatives=negatives, score=list(CITESEER_MRR))["methods"]
     print(
         "Citeseer MRR:",
         ", ".join(f"{score} {100 * ours[score]['mrr']:.2f} ({value})" for score, value in CITESEER_MRR.items()),

@@ -30,7 +30,7 @@ def main():
 
 def _measure(links, graph, *options):
     OURS.unlink(missing_ok=True)
-    done = run("-m", "pipelines", "predict", graph, *options, "-o", OURS, watch=True)
+    done = run("-m", "mrlink", "predict", graph, *options, "-o", OURS, watch=True)
     cells = []
     for job, title in JOBS.items():
         seconds = sum(seconds for step, seconds in done.steps.items() if step.startswith(title))

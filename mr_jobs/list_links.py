@@ -10,12 +10,12 @@ import dataclasses
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import row_numbers
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import ScoringJob
-from mr_jobs.runtime.writing_job import Writing, WritingJob
-from mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.runtime.arrays import row_numbers
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
+from mrlink.mr_jobs.runtime.writing_job import Writing, WritingJob
+from mrlink.mr_jobs.scoring.methods import Scoring
 
 
 @dataclasses.dataclass

@@ -14,14 +14,14 @@ from collections.abc import Iterable
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.neighbour_pairs import NeighbourPairs
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block, save_block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import SummingJob
-from mr_jobs.runtime.sparse import Matrix, pairs_of
-from mr_jobs.scoring.methods import Scoring
-from mr_jobs.scoring.metrics import list_metrics
+from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block, save_block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import SummingJob
+from mrlink.mr_jobs.runtime.sparse import Matrix, pairs_of
+from mrlink.mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.scoring.metrics import list_metrics
 
 UNIT = 2**32
 _BUCKETS = 2048

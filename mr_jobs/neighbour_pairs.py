@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import ScoringJob
-from mr_jobs.runtime.sparse import Matrix, pack, unpack
-from mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
+from mrlink.mr_jobs.runtime.sparse import Matrix, pack, unpack
+from mrlink.mr_jobs.scoring.methods import Scoring
 
 
 class NeighbourPairs(ScoringJob):

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.blocks import Block, save_block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.reading_job import Reading, ReadingJob
+from mrlink.mr_jobs.runtime.blocks import Block, save_block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.reading_job import Reading, ReadingJob
 
 NO_TARGET = -1  # a node that is listed without a link
 _IDS = "ids"
@@ -30,10 +30,10 @@ class NumberNodes(ReadingJob):
         return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
 
     def mapper_read_links(self, place: tuple[int, int, int], chunk: Any) -> Records:
-        from mr_jobs.formats.reader import parse
-        from mr_jobs.formats.rows import as_mask
-        from mr_jobs.runtime.names import Names
-        from mr_jobs.runtime.strings import from_strings
+        from mrlink.mr_jobs.formats.reader import parse
+        from mrlink.mr_jobs.formats.rows import as_mask
+        from mrlink.mr_jobs.runtime.names import Names
+        from mrlink.mr_jobs.runtime.strings import from_strings
 
         for rows in parse(chunk):
             dialect, names = rows.chunk.dialect, Names(expected=len(rows))
@@ -67,7 +67,7 @@ class NumberNodes(ReadingJob):
         if not key.startswith(_IDS):
             yield from ((key, block) for block in blocks)
             return
-        from mr_jobs.runtime.names import Names
+        from mrlink.mr_jobs.runtime.names import Names
 
         names, mentions = Names(), np.zeros(0, np.int64)
         understood: dict[str, str] = {}

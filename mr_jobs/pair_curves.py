@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import Array, batches
-from mr_jobs.runtime.blocks import Block, nest, unnest
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.sparse import pairs_of
-from mr_jobs.score_statistics import ScoreStatistics
-from mr_jobs.scoring import metrics
-from mr_jobs.scoring.methods import Scoring
-from mr_jobs.scoring.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
+from mrlink.mr_jobs.runtime.arrays import Array, batches
+from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.sparse import pairs_of
+from mrlink.mr_jobs.score_statistics import ScoreStatistics
+from mrlink.mr_jobs.scoring import metrics
+from mrlink.mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.scoring.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
 
 COMPARED_PAIRS = 2000
 
@@ -90,7 +90,7 @@ class PairCurves(ScoreStatistics):
         return result
 
     def reducer_curves(self, _: str, blocks: Iterable[Block]) -> None:
-        from mr_jobs.scoring.distribution import Distribution
+        from mrlink.mr_jobs.scoring.distribution import Distribution
 
         [total] = self.folded(blocks)
         methods: dict[str, dict[str, Any]] = {}

@@ -11,12 +11,12 @@ from collections.abc import Iterable
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.blocks import Block, nest, unnest
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import SummingJob
-from mr_jobs.runtime.sparse import pairs_of
-from mr_jobs.scoring import metrics
-from mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import SummingJob
+from mrlink.mr_jobs.runtime.sparse import pairs_of
+from mrlink.mr_jobs.scoring import metrics
+from mrlink.mr_jobs.scoring.methods import Scoring
 
 _SIDES = ("test", "negatives")
 
@@ -50,7 +50,7 @@ class RankNegatives(SummingJob):
         yield key, result
 
     def fold(self, blocks: list[Block]) -> Block:
-        from mr_jobs.scoring.distribution import summed_by_value
+        from mrlink.mr_jobs.scoring.distribution import summed_by_value
 
         result: Block = {}
         for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.methods):

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import Array, offsets, ranges
-from mr_jobs.runtime.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
-from mr_jobs.runtime.job import BlockJob, Records
-from mr_jobs.runtime.threads import in_threads
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, ranges
+from mrlink.mr_jobs.runtime.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
+from mrlink.mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.runtime.threads import in_threads
 
 _NODE_LISTS = ("known", "asked")
 _BETWEEN_OTHERS_NODES = ("exclude", "negatives")
@@ -43,8 +43,8 @@ class RowNormalize(BlockJob):
         return self.stream_pairs(pairs, step_num)
 
     def reducer_write_graph(self, _: str, blocks: Iterable[Block]) -> None:
-        from mr_jobs.scoring.graph import Graph
-        from mr_jobs.scoring.work import count_paths, path_kinds
+        from mrlink.mr_jobs.scoring.graph import Graph
+        from mrlink.mr_jobs.scoring.work import count_paths, path_kinds
 
         nodes = map_block(self.required_file("nodes"))
         self.counts: Counter[str] = Counter()
@@ -156,8 +156,8 @@ class RowNormalize(BlockJob):
             return {}
         import pyarrow as pa
 
-        from mr_jobs.runtime.names import Names
-        from mr_jobs.runtime.strings import from_strings
+        from mrlink.mr_jobs.runtime.names import Names
+        from mrlink.mr_jobs.runtime.strings import from_strings
 
         found = Names(nodes).find(from_strings(pa.array(self.settings.doubtful_ids))).tolist()
         return {name: int(degree[at]) for name, at in zip(self.settings.doubtful_ids, found) if at >= 0}

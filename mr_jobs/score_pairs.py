@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.blocks import Block, nest, unnest
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.reading_job import Reading, ReadingJob
-from mr_jobs.runtime.scoring_job import ScoringJob
-from mr_jobs.runtime.sparse import NODE
-from mr_jobs.runtime.writing_job import Writing, WritingJob, printable
-from mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.reading_job import Reading, ReadingJob
+from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
+from mrlink.mr_jobs.runtime.sparse import NODE
+from mrlink.mr_jobs.runtime.writing_job import Writing, WritingJob, printable
+from mrlink.mr_jobs.scoring.methods import Scoring
 
 
 @dataclasses.dataclass
@@ -34,8 +34,8 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
         ]
 
     def mapper_score_pairs(self, place: tuple[int, int, int], chunk: Any) -> Records:
-        from mr_jobs.formats.reader import parse
-        from mr_jobs.runtime.strings import from_strings
+        from mrlink.mr_jobs.formats.reader import parse
+        from mrlink.mr_jobs.runtime.strings import from_strings
 
         file, start, number = place
         sizes = [each["size"] for each in self.settings.inputs]
@@ -57,7 +57,7 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
         self.advance(chunk.size)
 
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
-        from mr_jobs.runtime.strings import to_strings
+        from mrlink.mr_jobs.runtime.strings import to_strings
 
         for block in blocks:
             ids = {end: to_strings(unnest(end, block)) for end in ("source", "target")}

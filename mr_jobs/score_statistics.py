@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block, nest, save_block, unnest
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import SummingJob
-from mr_jobs.runtime.sparse import Matrix
-from mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block, nest, save_block, unnest
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import SummingJob
+from mrlink.mr_jobs.runtime.sparse import Matrix
+from mrlink.mr_jobs.scoring.methods import Scoring
 
 
 class ScoreStatistics(SummingJob):
@@ -39,8 +39,8 @@ class ScoreStatistics(SummingJob):
 
     def tally(self, sources: Array, result: Block) -> Iterator[tuple[str, Array, Matrix]]:
         """Put each method's tally into the result, and yield the batches of whole rows on the way."""
-        from mr_jobs.scoring.attachment import tally_attachment
-        from mr_jobs.scoring.distribution import Tally, row_moments
+        from mrlink.mr_jobs.scoring.attachment import tally_attachment
+        from mrlink.mr_jobs.scoring.distribution import Tally, row_moments
 
         scorer, methods = self.scorer, [name for name in self.settings.methods if name != "pa"]
         if not hasattr(self.own, "tallies"):
@@ -68,7 +68,7 @@ class ScoreStatistics(SummingJob):
         yield key, result
 
     def fold(self, blocks: list[Block]) -> Block:
-        from mr_jobs.scoring.distribution import floor_of_top, merge_tallies
+        from mrlink.mr_jobs.scoring.distribution import floor_of_top, merge_tallies
 
         result = {"pairs": sum(block["pairs"] for block in blocks)}
         for name in self.settings.methods:
@@ -80,7 +80,7 @@ class ScoreStatistics(SummingJob):
         return result
 
     def reducer_publish(self, _: str, blocks: Iterable[Block]) -> None:
-        from mr_jobs.scoring.distribution import standard_deviation
+        from mrlink.mr_jobs.scoring.distribution import standard_deviation
 
         [total] = self.folded(blocks)
         methods = self.settings.methods

@@ -13,12 +13,12 @@ import numpy as np
 from mrjob.protocol import RawValueProtocol
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import Array, even_cuts, scramble
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import ScoringJob
-from mr_jobs.runtime.sparse import diagonal, pack
-from mr_jobs.scoring.methods import Scoring
-from mr_jobs.scoring.work import source_work
+from mrlink.mr_jobs.runtime.arrays import Array, even_cuts, scramble
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
+from mrlink.mr_jobs.runtime.sparse import diagonal, pack
+from mrlink.mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.scoring.work import source_work
 
 _BLOCK_WORK = 50e6  # a few hundredths of a second
 _BLOCK_ROWS = 1 << 15

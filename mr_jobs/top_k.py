@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.neighbour_pairs import NeighbourPairs
-from mr_jobs.runtime.arrays import Array, offsets, ranges, row_numbers
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.sparse import Matrix, keep, pairs_of, unpack
-from mr_jobs.runtime.writing_job import Writing, WritingJob, printable
-from mr_jobs.scoring.methods import Scoring, in_full
+from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, ranges, row_numbers
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.sparse import Matrix, keep, pairs_of, unpack
+from mrlink.mr_jobs.runtime.writing_job import Writing, WritingJob, printable
+from mrlink.mr_jobs.scoring.methods import Scoring, in_full
 
 
 @dataclasses.dataclass
@@ -100,7 +100,7 @@ class TopK(WritingJob, NeighbourPairs):
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        from mr_jobs.scoring.reasons import reasons
+        from mrlink.mr_jobs.scoring.reasons import reasons
 
         text = pc.if_else(pa.array(scores == 0), "popular", "")
         for at, name in enumerate(self.settings.methods if self.settings.explain else []):

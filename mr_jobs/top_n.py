@@ -11,16 +11,16 @@ from collections.abc import Iterable
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.runtime.arrays import Array, batches
-from mr_jobs.runtime.blocks import Block, nest, unnest
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.scoring_job import SummingJob
-from mr_jobs.runtime.sparse import pairs_of
-from mr_jobs.runtime.writing_job import printable
-from mr_jobs.scoring.methods import VIA, in_full
-from mr_jobs.scoring.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
-from mr_jobs.scoring.work import row_sizes
-from mr_jobs.top_k import Suggesting, TopK
+from mrlink.mr_jobs.runtime.arrays import Array, batches
+from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.scoring_job import SummingJob
+from mrlink.mr_jobs.runtime.sparse import pairs_of
+from mrlink.mr_jobs.runtime.writing_job import printable
+from mrlink.mr_jobs.scoring.methods import VIA, in_full
+from mrlink.mr_jobs.scoring.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
+from mrlink.mr_jobs.scoring.work import row_sizes
+from mrlink.mr_jobs.top_k import Suggesting, TopK
 
 _BATCH_ENTRIES = 1 << 20
 

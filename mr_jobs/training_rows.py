@@ -11,10 +11,10 @@ from collections.abc import Iterable
 import numpy as np
 from mrjob.step import MRStep
 
-from mr_jobs.list_metrics import Judging, ListMetrics
-from mr_jobs.runtime.blocks import Block, save_block
-from mr_jobs.runtime.job import Records
-from mr_jobs.runtime.sparse import pairs_of
+from mrlink.mr_jobs.list_metrics import Judging, ListMetrics
+from mrlink.mr_jobs.runtime.blocks import Block, save_block
+from mrlink.mr_jobs.runtime.job import Records
+from mrlink.mr_jobs.runtime.sparse import pairs_of
 
 
 @dataclasses.dataclass
@@ -30,7 +30,7 @@ class TrainingRows(ListMetrics):
         return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_examples, reducer=self.reducer_publish)]
 
     def mapper_examples(self, key: str, block: Block) -> Records:
-        from mr_jobs.scoring.features import Features, Inputs, as_matrix
+        from mrlink.mr_jobs.scoring.features import Features, Inputs, as_matrix
 
         sources, features = block["sources"], Features(self.scorer, Inputs(self.settings.reposts, self.settings.times))
         pairs, columns = features.candidates(sources, self.scorer.candidates)

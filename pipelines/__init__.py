@@ -1,6 +1,1 @@
-"""mrlink's Python API. Each function takes the options of the command of the same name, as keywords."""
-
-from mr_jobs.runtime.errors import InputError, MrlinkError, RunError
-from pipelines.api import evaluate, predict, score, split, train
-
-__all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
+"""The driver: it checks options and inputs, starts the jobs of `mr_jobs` in order, and delivers their results."""

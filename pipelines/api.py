@@ -4,8 +4,8 @@ import importlib
 import threading
 from typing import TYPE_CHECKING, Any
 
-from mr_jobs.runtime.errors import MrlinkError, explain
-from pipelines.options import Options
+from mrlink.mr_jobs.runtime.errors import MrlinkError, explain
+from mrlink.pipelines.options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,9 +47,9 @@ def train(edges: Any, output: Any, **options: Any) -> dict[str, Any]:
 
 def call(command: str, edges: Any, keywords: dict[str, Any]) -> Any:
     options = Options.of(command, keywords)
-    from pipelines.chain import open_chain
+    from mrlink.pipelines.chain import open_chain
 
-    run = importlib.import_module(f"pipelines.commands.{command}").run
+    run = importlib.import_module(f"mrlink.pipelines.commands.{command}").run
     try:
         with _one_at_a_time, open_chain(options) as chain:
             return run(chain, edges)

@@ -11,13 +11,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mr_jobs.runtime.blocks import Block, deserialize
-from mr_jobs.runtime.job import PUBLISHED
-from mr_jobs.runtime.kernel_cache import source_digest
-from pipelines.options import Options
-from pipelines.progress import Progress
-from pipelines.runners import open_runner
-from pipelines.runners.base import Feed, Launch, Runner
+from mrlink.mr_jobs.runtime.blocks import Block, deserialize
+from mrlink.mr_jobs.runtime.job import PUBLISHED
+from mrlink.mr_jobs.runtime.kernel_cache import source_digest
+from mrlink.pipelines.options import Options
+from mrlink.pipelines.progress import Progress
+from mrlink.pipelines.runners import open_runner
+from mrlink.pipelines.runners.base import Feed, Launch, Runner
 
 
 def fingerprint(*facts: Any) -> str:
@@ -42,7 +42,7 @@ class Job:
         settings = {
             name: value for name, value in self.launch.settings.items() if name not in ("inputs", "chunk_bytes")
         }
-        digest = fingerprint(source_digest("mr_jobs"), self.chain.root, settings, self.source.key, sides)
+        digest = fingerprint(source_digest("mrlink.mr_jobs"), self.chain.root, settings, self.source.key, sides)
         return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"
 
     @functools.cached_property

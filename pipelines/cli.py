@@ -9,11 +9,11 @@ import sys
 import warnings
 from typing import Any, NoReturn
 
-from mr_jobs.runtime.errors import InputError, MrlinkError
-from mr_jobs.runtime.process import start_quickly
-from pipelines.api import call
-from pipelines.options import Options, flag
-from pipelines.progress import printable
+from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError
+from mrlink.mr_jobs.runtime.process import start_quickly
+from mrlink.pipelines.api import call
+from mrlink.pipelines.options import Options, flag
+from mrlink.pipelines.progress import printable
 
 _COMMANDS = {
     "predict": "suggest the best new links for each node",
@@ -83,7 +83,7 @@ def _execute(arguments: list[str]) -> None:
             arguments[at : at + 2] = ["=".join(arguments[at : at + 2])]
     command, keywords = arguments[0], vars(commands[arguments[0]].parse_intermixed_args(arguments[1:]))
     if command == "pack":
-        from pipelines.runners.shipping import pack_libraries
+        from mrlink.pipelines.runners.shipping import pack_libraries
 
         print(pack_libraries(keywords["output"]), file=sys.stderr)
         return
@@ -93,7 +93,7 @@ def _execute(arguments: list[str]) -> None:
     defaults: dict[str, Any] = {"quiet": False} | ({"output": "-"} if command in ("predict", "score") else {})
     result = call(command, edges, defaults | keywords)
     if command == "evaluate":
-        from pipelines.report.terminal import as_text
+        from mrlink.pipelines.report.terminal import as_text
 
         print(json.dumps(result, indent=1, allow_nan=False) if as_json else as_text(result))
     elif keywords.get("plan"):

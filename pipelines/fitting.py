@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, offsets, row_numbers, scramble
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.scoring.metrics import list_metrics
-from mr_jobs.scoring.model import Model, import_lightgbm
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, row_numbers, scramble
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.scoring.metrics import list_metrics
+from mrlink.mr_jobs.scoring.model import Model, import_lightgbm
 
 TOP_K = 10
 _VALIDATION_ONE_IN = 5

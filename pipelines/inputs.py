@@ -11,15 +11,15 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from mr_jobs.formats.dialect import Dialect
-from mr_jobs.formats.sniff import EmptyFile, sniff
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.storage import is_uri
-from mr_jobs.runtime.threads import in_threads
-from pipelines.chain import Chain, SideFile, fingerprint
-from pipelines.progress import counted
-from pipelines.runners.base import Feed
-from pipelines.runners.filesystems import Entry, Files
+from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.runtime.threads import in_threads
+from mrlink.pipelines.chain import Chain, SideFile, fingerprint
+from mrlink.pipelines.progress import counted
+from mrlink.pipelines.runners.base import Feed
+from mrlink.pipelines.runners.filesystems import Entry, Files
 
 _HEADS_AT_ONCE = 8
 _CHUNKS_PER_CORE = 4
@@ -91,7 +91,7 @@ def _as_paths(given: Any, role: str) -> list[str]:
 
 
 def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
-    from pipelines.tables import save_table
+    from mrlink.pipelines.tables import save_table
 
     try:
         dialect, id_type = save_table(given, path := chain.scratch_path(), template)
@@ -213,9 +213,9 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
     """A list of ids as a side file, and how many there are."""
     import pyarrow as pa
 
-    from mr_jobs.formats.reader import file_chunks, parse
-    from mr_jobs.runtime.blocks import save_block
-    from mr_jobs.runtime.strings import from_strings
+    from mrlink.mr_jobs.formats.reader import file_chunks, parse
+    from mrlink.mr_jobs.runtime.blocks import save_block
+    from mrlink.mr_jobs.runtime.strings import from_strings
 
     columns, headings = [], []
     for file in files:
@@ -247,7 +247,7 @@ def parse_time(option: str, value: Any, date_order: str | None) -> float | None:
 
     import pyarrow as pa
 
-    from mr_jobs.formats.times import AmbiguousDate, parse_times, settle_date_order
+    from mrlink.mr_jobs.formats.times import AmbiguousDate, parse_times, settle_date_order
 
     if value is None:
         return None

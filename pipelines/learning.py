@@ -4,16 +4,16 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.threads import available_cores
-from mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
-from mr_jobs.scoring.model import Model, import_lightgbm, load_model, model_text
-from mr_jobs.training_rows import TrainingRows
-from pipelines.chain import Chain, SideFile
-from pipelines.fitting import TOP_K, fit
-from pipelines.options import Options
-from pipelines.prepare import Dataset, Prepared
-from pipelines.scoring import Pass
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.threads import available_cores
+from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
+from mrlink.mr_jobs.scoring.model import Model, import_lightgbm, load_model, model_text
+from mrlink.mr_jobs.training_rows import TrainingRows
+from mrlink.pipelines.chain import Chain, SideFile
+from mrlink.pipelines.fitting import TOP_K, fit
+from mrlink.pipelines.options import Options
+from mrlink.pipelines.prepare import Dataset, Prepared
+from mrlink.pipelines.scoring import Pass
 
 _SOURCES = 10_000  # however large the graph
 _HIDDEN_PERCENT = 10

@@ -9,13 +9,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
-from mr_jobs.formats.dialect import OUTPUT_FORMATS
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.job import PUBLISHED
-from mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.formats.dialect import OUTPUT_FORMATS
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.job import PUBLISHED
+from mrlink.mr_jobs.runtime.storage import is_uri
 
 if TYPE_CHECKING:
-    from pipelines.chain import Chain, Job
+    from mrlink.pipelines.chain import Chain, Job
 
 _COPY_BYTES = 1 << 22
 _ALIASES = {"pq": "parquet", "ndjson": "jsonl", "json": "jsonl"}
@@ -130,7 +130,7 @@ class Destination:
         if path is None:
             import pyarrow as pa
 
-            from pipelines.tables import with_id_type
+            from mrlink.pipelines.tables import with_id_type
 
             tables = self._tables(parts)
             return with_id_type(pa.concat_tables([next(tables).empty_table(), *tables]), id_type)
@@ -160,7 +160,7 @@ class Destination:
 
     def _join(self, parts: list[str], file: IO[bytes]) -> None:
         if self.form != self.part_form:
-            from mr_jobs.formats.writer import gzipped, write_binary
+            from mrlink.mr_jobs.formats.writer import gzipped, write_binary
 
             if self.form == "parquet":
                 tables = self._tables(parts)
@@ -175,7 +175,7 @@ class Destination:
         """The schema, and then the rows batch by batch."""
         import pyarrow as pa
 
-        from mr_jobs.formats.streams import LeftOpen
+        from mrlink.mr_jobs.formats.streams import LeftOpen
 
         for part in parts:
             with self.chain.files.open(part) as source:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.number_nodes import NumberNodes
-from mr_jobs.row_normalize import RowNormalize
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.symmetrize import Symmetrize
-from pipelines import sizing
-from pipelines.chain import Chain, Job
-from pipelines.inputs import InputFile, Reading, describe, open_inputs, parse_time
-from pipelines.progress import counted
-from pipelines.runners.base import Launch, Memory
+from mrlink.mr_jobs.number_nodes import NumberNodes
+from mrlink.mr_jobs.row_normalize import RowNormalize
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.symmetrize import Symmetrize
+from mrlink.pipelines import sizing
+from mrlink.pipelines.chain import Chain, Job
+from mrlink.pipelines.inputs import InputFile, Reading, describe, open_inputs, parse_time
+from mrlink.pipelines.progress import counted
+from mrlink.pipelines.runners.base import Launch, Memory
 
 _DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
 _NUMBERING_BYTES = 100

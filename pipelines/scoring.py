@@ -3,17 +3,17 @@
 import functools
 from typing import Any
 
-from mr_jobs.ppr_multiply import PPRMultiply
-from mr_jobs.runtime.job import BlockJob
-from mr_jobs.score_statistics import ScoreStatistics
-from mr_jobs.scoring.methods import WALKS, Scoring, parts_of
-from mr_jobs.scoring.work import paths_followed, row_overhead
-from mr_jobs.start_matrix import StartMatrix
-from pipelines import sizing
-from pipelines.chain import Chain, Job, SideFile, fingerprint
-from pipelines.prepare import Prepared
-from pipelines.progress import amount, counted
-from pipelines.runners.base import Feed, Launch, Memory
+from mrlink.mr_jobs.ppr_multiply import PPRMultiply
+from mrlink.mr_jobs.runtime.job import BlockJob
+from mrlink.mr_jobs.score_statistics import ScoreStatistics
+from mrlink.mr_jobs.scoring.methods import WALKS, Scoring, parts_of
+from mrlink.mr_jobs.scoring.work import paths_followed, row_overhead
+from mrlink.mr_jobs.start_matrix import StartMatrix
+from mrlink.pipelines import sizing
+from mrlink.pipelines.chain import Chain, Job, SideFile, fingerprint
+from mrlink.pipelines.prepare import Prepared
+from mrlink.pipelines.progress import amount, counted
+from mrlink.pipelines.runners.base import Feed, Launch, Memory
 
 _STORED_ENTRIES = 8e6  # a larger matrix costs more to write and read again than to compute
 _STORED_GROWTH = 4  # times the size of the graph
@@ -115,7 +115,7 @@ def statistics_for(
     job = Pass(chain, graph, settings, {"whole_rows": True} | (choice or {})).job(ScoreStatistics, "score statistics")
     ranked = parts_of([name for name in methods if name.startswith("borda:")])
     if not choice and (binned := [name for name in job.summary["statistics"]["binned"] if name in ranked]):
-        from mr_jobs.kernels.histogram import PRECISION_BITS
+        from mrlink.mr_jobs.kernels.histogram import PRECISION_BITS
 
         chain.progress.note(
             "borda",

@@ -3,11 +3,11 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
 
 if TYPE_CHECKING:
-    from pipelines.runners.base import Launch, Memory
+    from mrlink.pipelines.runners.base import Launch, Memory
 
 # A cluster task's share.
 BYTES_PER_MAPPER = 512e6

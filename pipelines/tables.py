@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from mr_jobs.formats.dialect import COLUMNS, Dialect, settle_columns
-from mr_jobs.formats.sniff import EmptyFile
-from mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.formats.dialect import COLUMNS, Dialect, settle_columns
+from mrlink.mr_jobs.formats.sniff import EmptyFile
+from mrlink.mr_jobs.runtime.errors import InputError
 
 
 def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from pipelines.cli import main
+from mrlink.pipelines.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLLOWS = ROOT / "data_samples" / "follows.tsv"
 REPOSTS = ROOT / "data_samples" / "reposts.tsv"
-COMMAND = [sys.executable, "-m", "pipelines"]
+COMMAND = [sys.executable, "-m", "mrlink"]
 
 
 class Outcome(NamedTuple):
@@ -46,7 +46,7 @@ def refusal(*arguments):
 
 
 def environment(**changes):
-    return os.environ | {"PYTHONPATH": str(ROOT)} | changes
+    return os.environ | changes
 
 
 def spawn(*arguments, env=None, **options):

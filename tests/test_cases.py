@@ -7,21 +7,21 @@ import random
 import numpy as np
 import pytest
 
-import pipelines
-from mr_jobs.runtime.blocks import deserialize, serialize
-from mr_jobs.scoring.metrics import auc, list_metrics
-from mr_jobs.symmetrize import Symmetrize
+import mrlink
+from mrlink.mr_jobs.runtime.blocks import deserialize, serialize
+from mrlink.mr_jobs.scoring.metrics import auc, list_metrics
+from mrlink.mr_jobs.symmetrize import Symmetrize
 from tests.helpers import cli, links, rows_of, write
 
 
 def score(text, pair, method, **options):
-    return pipelines.score(links(text), [tuple(pair)], score=method, **options)[method][0].as_py()
+    return mrlink.score(links(text), [tuple(pair)], score=method, **options)[method][0].as_py()
 
 
 def suggested(text, method, **options):
     """Each source's targets, as one string."""
     found = {}
-    for source, target, *_ in rows_of(pipelines.predict(links(text), score=method, **options)):
+    for source, target, *_ in rows_of(mrlink.predict(links(text), score=method, **options)):
         found[source] = found.get(source, "") + target
     return found
 
@@ -74,7 +74,7 @@ def test_propflow_does_not_depend_on_order():
 
 def test_many_small_components_give_no_dense_result():
     path = write("paths.tsv", [(3 * at + step, 3 * at + step + 1) for at in range(50_000) for step in (0, 1)])
-    assert len(pipelines.predict(path, score="cn")) == 100_000
+    assert len(mrlink.predict(path, score="cn")) == 100_000
 
 
 def test_all_pairs_around_a_hub():
@@ -124,9 +124,7 @@ def test_a_reason_is_given():
 
 def test_posts_and_views_are_not_mixed_up():
     reposts = links("u-j u-j u-k k-j k-j k-j k-m", "reposts.tsv")
-    table = pipelines.predict(
-        links("u-k"), directed=True, reposts=reposts, score="rtp,rtv", sources=["u"], explain=True
-    )
+    table = mrlink.predict(links("u-k"), directed=True, reposts=reposts, score="rtp,rtv", sources=["u"], explain=True)
     assert rows_of(table) == [
         ("u", "j", "rtp", 1, 2, "reposted 2 times"),
         ("u", "j", "rtv", 1, 3, "reposted by k"),
@@ -138,7 +136,7 @@ def test_posts_and_views_are_not_mixed_up():
 def test_the_reverse_link_does_not_leak_into_training():
     sides = set()
     for seed in range(8):
-        train, test = map(rows_of, pipelines.split(links("a-b b-a a-b b-c"), holdout=0.5, seed=seed))
+        train, test = map(rows_of, mrlink.split(links("a-b b-a a-b b-c"), holdout=0.5, seed=seed))
         assert sorted(train + test) == [("a", "b"), ("b", "c")]
         sides.add(("a", "b") in train)
     assert sides == {True, False}
@@ -146,7 +144,7 @@ def test_the_reverse_link_does_not_leak_into_training():
 
 def test_a_later_repeat_does_not_leak_into_training():
     path = write("timed.csv", "source,target,time\na,b,1\na,b,9\nb,c,7\n")
-    train, test = pipelines.split(path, weighted=True, before=5)
+    train, test = mrlink.split(path, weighted=True, before=5)
     assert (rows_of(train), rows_of(test)) == ([("a", "b", 1, 1)], [("b", "c", 1, 7)])
     assert "dropped 1 already in training" in cli("split", path, "--before", 5, "-o", "out").err
 
@@ -154,13 +152,13 @@ def test_a_later_repeat_does_not_leak_into_training():
 def test_ties_do_not_decide_the_metric():
     assert auc(true=np.array([0, 1]), false=np.array([0, 3])) == 0.5
     star, test, negatives = links("h-a h-b h-c h-d"), links("a-b", "test.tsv"), links("a-c a-d b-c", "negatives.tsv")
-    found = pipelines.evaluate(star, test=test, negatives=negatives, score="cn")["methods"]["cn"]
+    found = mrlink.evaluate(star, test=test, negatives=negatives, score="cn")["methods"]["cn"]
     assert (found["auc"], found["mrr"]) == (0.5, 1 / 2.5)
 
 
 def test_the_denominator_of_average_precision():
     assert list_metrics(np.array([0, 2]), np.array([True, False]), np.array([4]), 2)[0] == [0.5]
-    found = pipelines.evaluate(
+    found = mrlink.evaluate(
         links("u-z z-a z-x b-c c-d"), directed=True, test=links("u-a u-b u-c u-d", "test.tsv"), score="cn", top_k=2
     )
     assert found["methods"]["cn"]["map@2"] == 0.5
@@ -182,5 +180,5 @@ def test_users_without_a_list_do_not_vanish():
 
 
 def test_threshold_counts():
-    found = pipelines.evaluate(links("a-b b-c c-d"), test=links("a-c", "test.tsv"), score="cn")
+    found = mrlink.evaluate(links("a-b b-c c-d"), test=links("a-c", "test.tsv"), score="cn")
     assert found["curves"]["cn"] == {"threshold": [1], "precision": [0.5], "recall": [1]}

@@ -54,7 +54,7 @@ def test_our_cluster_is_set_up_and_is_terminated_on_failure(aws):
 
 
 def test_the_request_has_an_idle_timeout(aws, monkeypatch):
-    from pipelines.runners.emr import _EMRRunner
+    from mrlink.pipelines.runners.emr import _EMRRunner
 
     requests, build = [], _EMRRunner._cluster_kwargs
     monkeypatch.setattr(

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score, precision_recall_curve, roc_auc_score
 
-import pipelines
+import mrlink
 from benchmarks.published import CITESEER_MRR, CLASSIC_AUC
-from pipelines.commands import evaluate
-from pipelines.report.results import attachment_exponent
+from mrlink.pipelines.commands import evaluate
+from mrlink.pipelines.report.results import attachment_exponent
 from tests.helpers import FOLLOWS, REPOSTS, cli, links, random_links, refusal, rows_of, write
 from tests.reference import Reference, round36
 
@@ -42,7 +42,7 @@ def test_metrics_against_plain_references(directed):
         "combine": "ra=1,rtp=1",
         "borda": "cn=1,pa=1",
     }
-    result = pipelines.evaluate(train, test=test, top_k=4, **options)
+    result = mrlink.evaluate(train, test=test, top_k=4, **options)
     reference = Reference(train, directed, reposts=reposts)
     size = len(reference.ids) + 1  # the stranger comes last
     index, candidate = (
@@ -98,7 +98,7 @@ def test_fixed_negatives_against_a_plain_reference():
     reference = Reference(every[:300], directed=True)
     test = sorted({(u, v) for u, v in every[300:400] if reference.candidate[reference.index[u], reference.index[v]]})
     negatives = [*every[400:], ("nobody", "n1")]
-    result = pipelines.evaluate(every[:300], directed=True, test=test, negatives=negatives, score="cn,ppr")
+    result = mrlink.evaluate(every[:300], directed=True, test=test, negatives=negatives, score="cn,ppr")
     for method in ("cn", "ppr"):
         scores = round36(reference.scores(method))
         true, false = (
@@ -133,13 +133,13 @@ def test_evaluate_equals_split_followed_by_test(split, kind):
 
 
 def test_the_share_that_is_hidden():
-    train, test = pipelines.split([(at, at + 1) for at in range(20_000)], holdout=0.1)
+    train, test = mrlink.split([(at, at + 1) for at in range(20_000)], holdout=0.1)
     assert len(train) + len(test) == 20_000
     assert len(test) == pytest.approx(2000, abs=4 * math.sqrt(20_000 * 0.09))
 
 
 def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
-    from mr_jobs.list_metrics import ListMetrics
+    from mrlink.mr_jobs.list_metrics import ListMetrics
 
     seen, judge = [], ListMetrics.judge
 
@@ -166,7 +166,7 @@ def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
         ]
         seen.append([])
         scores = "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"
-        pipelines.evaluate(
+        mrlink.evaluate(
             files[0],
             reposts=files[1],
             before=5,
@@ -192,9 +192,9 @@ def test_the_same_figures_on_every_runner():
 def test_repeats_give_means_and_spreads():
     graph = nx.powerlaw_cluster_graph(200, 4, 0.5, seed=1)
     singles = [
-        pipelines.evaluate(graph, holdout=0.1, seed=seed, score="ra,pa")["methods"]["ra"]["auc"] for seed in (4, 5, 6)
+        mrlink.evaluate(graph, holdout=0.1, seed=seed, score="ra,pa")["methods"]["ra"]["auc"] for seed in (4, 5, 6)
     ]
-    result = pipelines.evaluate(graph, holdout=0.1, seed=4, repeats=3, score="ra,pa")
+    result = mrlink.evaluate(graph, holdout=0.1, seed=4, repeats=3, score="ra,pa")
     assert (result["methods"]["ra"]["auc"], result["spread"]["ra"]["auc"]) == pytest.approx(
         (np.mean(singles), np.std(singles, ddof=1))
     )
@@ -202,16 +202,16 @@ def test_repeats_give_means_and_spreads():
 
 def test_the_verdict_and_its_noise():
     graph = nx.connected_watts_strogatz_graph(400, 8, 0.05, seed=1)
-    clear = pipelines.evaluate(graph, holdout=0.1, score="pa,ra")
+    clear = mrlink.evaluate(graph, holdout=0.1, score="pa,ra")
     assert re.match("ra wins .* over pa is beyond the noise", clear["verdict"])
     low, high = clear["intervals"]["ra"]["map@10"]
     assert low < clear["methods"]["ra"]["map@10"] < high < low + 0.15
-    assert "within the noise" in pipelines.evaluate(graph, holdout=0.1, score="aa,ra")["verdict"]
+    assert "within the noise" in mrlink.evaluate(graph, holdout=0.1, score="aa,ra")["verdict"]
 
 
 def test_a_sample_of_sources(monkeypatch):
     graph = nx.powerlaw_cluster_graph(900, 4, 0.5, seed=1)
-    assert pipelines.evaluate(graph, holdout=0.1, sample=50, combine="ra=1,cn=1")["graph"]["sources"] == 50
+    assert mrlink.evaluate(graph, holdout=0.1, sample=50, combine="ra=1,cn=1")["graph"]["sources"] == 50
     monkeypatch.setattr(evaluate, "_WHOLE_ROW_WORK", 1)
     nx.write_edgelist(graph, "links.txt")
     assert (
@@ -221,7 +221,7 @@ def test_a_sample_of_sources(monkeypatch):
 
 
 def test_reconstruction_is_labelled():
-    result = pipelines.evaluate(nx.complete_graph(5), keep_existing=True, score="cn")
+    result = mrlink.evaluate(nx.complete_graph(5), keep_existing=True, score="cn")
     assert result["methods"]["cn"]["map@10"] == 1
     assert result["verdict"].startswith("Reconstruction, not a forecast")
 
@@ -255,22 +255,20 @@ def test_the_report_is_self_contained_and_escapes_names():
 
 def test_split_files_can_be_read_back():
     pairs = [("#tag", "b"), ("b", 'say "hi"'), ("%x", "#tag"), ("=1", "a\tb")]
-    pipelines.split(pairs, holdout=0.5, directed=True, output="split")
-    found = [
-        rows_of(pipelines.score(pairs, f"split/{side}.tsv", score="cn").select([0, 1])) for side in ("train", "test")
-    ]
+    mrlink.split(pairs, holdout=0.5, directed=True, output="split")
+    found = [rows_of(mrlink.score(pairs, f"split/{side}.tsv", score="cn").select([0, 1])) for side in ("train", "test")]
     assert sorted(found[0] + found[1]) == sorted(pairs)
 
 
 def test_citeseer_to_the_digit(data):
     train, test, negatives = (data / "citeseer" / f"{name}.txt" for name in ("train_pos", "test_pos", "test_neg"))
-    methods = pipelines.evaluate(train, test=test, negatives=negatives, score="cn,aa,ra")["methods"]
+    methods = mrlink.evaluate(train, test=test, negatives=negatives, score="cn,aa,ra")["methods"]
     assert {name: round(100 * methods[name]["mrr"], 2) for name in methods} == CITESEER_MRR
 
 
 @pytest.mark.parametrize("name", CLASSIC_AUC)
 def test_the_classic_auc_table(data, name):
-    methods = pipelines.evaluate(
-        data / "classic" / f"{name}.txt", holdout=0.1, repeats=20, score=list(CLASSIC_AUC[name])
-    )["methods"]
+    methods = mrlink.evaluate(data / "classic" / f"{name}.txt", holdout=0.1, repeats=20, score=list(CLASSIC_AUC[name]))[
+        "methods"
+    ]
     assert {method: 100 * methods[method]["auc"] for method in methods} == pytest.approx(CLASSIC_AUC[name], abs=1.5)

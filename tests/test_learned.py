@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import pipelines
-from mr_jobs.scoring.model import load_model
-from pipelines import learning
+import mrlink
+from mrlink.mr_jobs.scoring.model import load_model
+from mrlink.pipelines import learning
 from tests.helpers import FOLLOWS, ROOT, cli, links, refusal, rows_of, write
 
 STORED = ROOT / "tests" / "stored"
@@ -31,12 +31,12 @@ def follower_graph(nodes=500):
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     graph = write(folder / "follows.tsv", [("follower", "followee"), *follower_graph()])
-    assert pipelines.train(graph, folder / "model.json")["fallback"] is None
+    assert mrlink.train(graph, folder / "model.json")["fallback"] is None
     return graph, folder / "model.json"
 
 
 def test_it_beats_every_single_score(trained):
-    result = pipelines.evaluate(trained[0], holdout=0.1, score="learned,ppr,ra,aa,katz", report="report.html")
+    result = mrlink.evaluate(trained[0], holdout=0.1, score="learned,ppr,ra,aa,katz", report="report.html")
     assert result["winner"] == "learned"
     assert "follows back" in list(result["learned"]["importance"])[:5]
     assert "What the ranker uses" in Path("report.html").read_text()
@@ -55,18 +55,16 @@ def test_a_saved_model_gives_what_self_training_gives(trained):
 
 
 def test_pairs_score_as_in_lists(trained):
-    lists = pipelines.predict(trained[0], model=trained[1], top_k=3)
+    lists = mrlink.predict(trained[0], model=trained[1], top_k=3)
     pairs = [*rows_of(lists.select([0, 1])), ("1", "499"), ("1", "499"), ("1", "stranger")]
-    scores = pipelines.score(trained[0], pairs, model=trained[1])["learned"].to_pylist()
+    scores = mrlink.score(trained[0], pairs, model=trained[1])["learned"].to_pylist()
     assert scores[:-3] == lists["score"].to_pylist()
     assert 0 == scores[-1] < scores[-2] == scores[-3] < np.median(scores)
 
 
 def test_filters_apply_to_it(trained):
     targets = [str(at) for at in range(0, 500, 2)]
-    found = pipelines.predict(
-        trained[0], model=trained[1], targets=targets, sources=["1", "30"], top_k=70, explain=True
-    )
+    found = mrlink.predict(trained[0], model=trained[1], targets=targets, sources=["1", "30"], top_k=70, explain=True)
     assert set(found["target"].to_pylist()) <= set(targets)
     assert not {(str(u), str(v)) for u, v in follower_graph()}.intersection(rows_of(found.select([0, 1])))
     assert len(found) == 140
@@ -76,7 +74,7 @@ def test_training_never_sees_the_test_links(trained, monkeypatch):
     models, train = [], learning.Learning.train
     monkeypatch.setattr(learning.Learning, "train", lambda *arguments: models.append(train(*arguments)) or models[-1])
     for test in ("1-499 2-300 newcomer-7", "3-250 400-2 9-x 9-y"):
-        pipelines.evaluate(trained[0], test=links(test), score="learned")
+        mrlink.evaluate(trained[0], test=links(test), score="learned")
     assert models[0]["trees"]
     assert models[0] == models[1]
 
@@ -86,7 +84,7 @@ def test_times_and_reposts_become_features():
     graph = write(
         "timed.tsv", [("follower", "followee", "time"), *((*pair, at + at % 3 * 400) for at, pair in enumerate(pairs))]
     )
-    pipelines.train(graph, "model.json", reposts=pairs[::3])
+    mrlink.train(graph, "model.json", reposts=pairs[::3])
     assert {"target idle time", "rtp / best"} <= set(load_model("model.json")["features"])
     assert "trained with --reposts" in refusal("predict", graph, "--model", "model.json")
 
@@ -99,7 +97,7 @@ def test_a_small_graph_gets_the_best_single_score():
 
 
 def test_a_ranker_that_loses_is_not_used(trained, monkeypatch):
-    monkeypatch.setattr("pipelines.fitting._mean_average_precision", lambda *_: 0.0)
+    monkeypatch.setattr("mrlink.pipelines.fitting._mean_average_precision", lambda *_: 0.0)
     assert "did not beat it on validation" in cli("train", trained[0], "-o", "model.json").err
     assert load_model("model.json")["trees"] == []
 

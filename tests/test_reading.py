@@ -20,11 +20,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-import pipelines
-from mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_LINE_BYTES, Dialect
-from mr_jobs.formats.reader import file_chunks, parse, range_chunks
-from mr_jobs.formats.sniff import EmptyFile, sniff
-from mr_jobs.formats.times import parse_times
+import mrlink
+from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_LINE_BYTES, Dialect
+from mrlink.mr_jobs.formats.reader import file_chunks, parse, range_chunks
+from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
+from mrlink.mr_jobs.formats.times import parse_times
 from tests.helpers import cli, refusal, rows_of, spawn, write
 
 CLEAN = [("ann", "bo"), ("bo", "cy"), ("ann", "cy"), ("cy", "dee")]
@@ -50,7 +50,7 @@ def rows_in(chunks):
 
 def graph_of(edges, **options):
     """The links that a command sees."""
-    return sorted(row[:2] for row in rows_of(pipelines.score(edges, least_plausible=1000, score="cn", **options)))
+    return sorted(row[:2] for row in rows_of(mrlink.score(edges, least_plausible=1000, score="cn", **options)))
 
 
 SAME = {
@@ -315,10 +315,10 @@ def test_day_and_month_are_never_guessed():
     assert re.search(
         "line 2.*--date-order", refusal("split", write("a.csv", content), "--before", "2024-01-15", "-o", "out")
     )
-    assert pipelines.split("a.csv", before="2024-01-15", date_order="mdy")[0]["source"].to_pylist() == ["a"]
-    assert pipelines.split(write("b.csv", content + "c,d,25/02/2024\n"), before="2024-01-15")[0][
-        "source"
-    ].to_pylist() == ["b"]
+    assert mrlink.split("a.csv", before="2024-01-15", date_order="mdy")[0]["source"].to_pylist() == ["a"]
+    assert mrlink.split(write("b.csv", content + "c,d,25/02/2024\n"), before="2024-01-15")[0]["source"].to_pylist() == [
+        "b"
+    ]
 
 
 def test_a_hive_folder_of_parquet():
@@ -345,17 +345,17 @@ def test_a_hive_folder_of_parquet():
     ],
 )
 def test_objects_in_memory_keep_their_id_type(edges, kind):
-    found = pipelines.predict(edges, score="cn")
+    found = mrlink.predict(edges, score="cn")
     assert [(str(u), str(v)) for u, v, *_ in rows_of(found)] == [("0", "2"), ("2", "0")]
     assert found["source"].type == found["target"].type
     assert found["source"].type == kind if kind else isinstance(found["source"][0].as_py(), str)
 
 
 def test_graph_objects_carry_direction_and_weight():
-    assert rows_of(pipelines.predict(nx.DiGraph([(0, 1), (1, 2)]), score="cn")) == [(0, 2, "cn", 1, 1)]
+    assert rows_of(mrlink.predict(nx.DiGraph([(0, 1), (1, 2)]), score="cn")) == [(0, 2, "cn", 1, 1)]
     graph = nx.Graph([(0, 1, {"weight": 2}), (1, 2, {"weight": 4})])
     for edges in (graph, nx.to_scipy_sparse_array(graph)):
-        assert pipelines.predict(edges, score="cn", weighted=True, directed=True)["score"].to_pylist() == [3, 3]
+        assert mrlink.predict(edges, score="cn", weighted=True, directed=True)["score"].to_pylist() == [3, 3]
 
 
 def tweet(author, *references):
@@ -440,7 +440,7 @@ def test_awkward_ids_in_delimited_text(pairs, delimiter, ending, quoting):
 
 @given(awkward_links, st.sampled_from(["tsv", "csv", "jsonl", "parquet", "tsv.gz", "csv.gz", "jsonl.gz"]))
 def test_awkward_ids_survive_every_output_form(pairs, form):
-    pipelines.score(pairs, pairs, score="cn", output=f"out.{form}")
+    mrlink.score(pairs, pairs, score="cn", output=f"out.{form}")
     assert read(f"out.{form}") == pairs
 
 
@@ -503,7 +503,7 @@ def test_any_bytes_give_rows_or_a_message(content, role, settings):
             outcomes.append(read(write("fuzz", content), size, role=role, **settings))
         except EmptyFile:
             outcomes.append([])
-        except pipelines.InputError as error:
+        except mrlink.InputError as error:
             assert str(error).startswith("fuzz")
             outcomes.append("refused")
     assert outcomes[0] == outcomes[1]
@@ -542,7 +542,7 @@ def test_large_numbers_are_written_as_they_were_read():
 def test_a_gap_in_a_column_that_is_not_needed(row, columns):
     path = write("links.csv", f"note,source,weight,target,date\nx,a,1,b,2024-01-01\n{row}\n")
     assert f"--columns {columns} to do without" in refusal("split", path, "--holdout", 0.5, "-o", "out")
-    assert sum(map(len, pipelines.split(path, holdout=0.5, columns=columns, quiet=False))) == 2
+    assert sum(map(len, mrlink.split(path, holdout=0.5, columns=columns, quiet=False))) == 2
 
 
 @pytest.mark.parametrize("names", ["liker,liked,stars", "liker_id,liked_id,stars", "who,whom,post_id"])
@@ -562,7 +562,7 @@ def test_unknown_names_with_the_ids_first(names):
     ],
 )
 def test_any_collection_of_links(make):
-    assert rows_of(pipelines.predict(make(), score="cn")) == [(0, 2, "cn", 1, 1), (2, 0, "cn", 1, 1)]
+    assert rows_of(mrlink.predict(make(), score="cn")) == [(0, 2, "cn", 1, 1), (2, 0, "cn", 1, 1)]
 
 
 FRAME = pd.DataFrame(CLEAN, columns=["source", "target"])
@@ -583,10 +583,10 @@ FRAME = pd.DataFrame(CLEAN, columns=["source", "target"])
     ],
 )
 def test_objects_that_are_not_links(edges, message):
-    with pytest.raises(pipelines.InputError, match=message):
-        pipelines.predict(edges)
+    with pytest.raises(mrlink.InputError, match=message):
+        mrlink.predict(edges)
 
 
 def test_nothing_to_exclude():
     for nothing in ([], FRAME[:0], write("blocks.csv", "source,target\n")):
-        assert pipelines.predict(CLEAN, exclude=nothing) == pipelines.predict(CLEAN)
+        assert mrlink.predict(CLEAN, exclude=nothing) == mrlink.predict(CLEAN)

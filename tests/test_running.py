@@ -20,16 +20,16 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
-import pipelines
-from mr_jobs.runtime.protocol import hadoop_partition, routed_key
-from mr_jobs.top_k import TopK
-from pipelines import progress
-from pipelines.chain import open_chain
-from pipelines.options import Options
-from pipelines.prepare import Dataset
-from pipelines.runners.base import Launch, Memory
-from pipelines.scoring import Pass
-from pipelines.sizing import threads_that_fit
+import mrlink
+from mrlink.mr_jobs.runtime.protocol import hadoop_partition, routed_key
+from mrlink.mr_jobs.top_k import TopK
+from mrlink.pipelines import progress
+from mrlink.pipelines.chain import open_chain
+from mrlink.pipelines.options import Options
+from mrlink.pipelines.prepare import Dataset
+from mrlink.pipelines.runners.base import Launch, Memory
+from mrlink.pipelines.scoring import Pass
+from mrlink.pipelines.sizing import threads_that_fit
 from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, environment, links, random_links, refusal, spawn, write
 
 EVERYTHING = [
@@ -77,7 +77,7 @@ def test_a_folder_of_parts():
     assert b"".join(part.read_bytes() for part in parts) == cli("predict", FOLLOWS).out
     assert "not an empty folder" in refusal("predict", FOLLOWS, "-o", "parts")
     cli("predict", FOLLOWS, "--tasks", 3, "-o", "tables/", "--format", "parquet")
-    assert parquet.read_table("tables") == pipelines.predict(FOLLOWS)
+    assert parquet.read_table("tables") == mrlink.predict(FOLLOWS)
 
 
 def test_the_plan():
@@ -122,7 +122,7 @@ def test_scoring_tasks_get_equal_work():
 
 
 def test_a_long_kernel_sends_heartbeats(monkeypatch):
-    monkeypatch.setattr("mr_jobs.runtime.job._HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr("mrlink.mr_jobs.runtime.job._HEARTBEAT_SECONDS", 0.01)
     job = TopK([]).sandbox()
     with job._alive():
         time.sleep(0.2)
@@ -150,10 +150,10 @@ def test_a_call_leaves_the_caller_as_it_was(capfd, caplog):
         )
 
     before = state()
-    pipelines.predict(FOLLOWS)
-    pipelines.predict(FOLLOWS, runner="local", score="cn")
-    with pytest.raises(pipelines.InputError):
-        pipelines.predict(write("bad.txt", "a b\nb c\nc\n"))
+    mrlink.predict(FOLLOWS)
+    mrlink.predict(FOLLOWS, runner="local", score="cn")
+    with pytest.raises(mrlink.InputError):
+        mrlink.predict(write("bad.txt", "a b\nb c\nc\n"))
     assert state() == before
     assert capfd.readouterr() == ("", "")
     assert not caplog.records
@@ -189,14 +189,14 @@ def test_impossible_options(arguments, message):
 
 
 def test_a_mistyped_keyword():
-    with pytest.raises(pipelines.InputError, match="did you mean top_k"):
-        pipelines.predict(FOLLOWS, topk=3)
+    with pytest.raises(mrlink.InputError, match="did you mean top_k"):
+        mrlink.predict(FOLLOWS, topk=3)
 
 
 def test_a_graph_that_cannot_fit_is_refused():
     launch = Launch(None, ["scoring"], {}, memory=Memory(mapped=10e9, heap=1e9, per_thread=1e9))
     assert threads_that_fit(launch, 8, 16 << 30, mapped_counts=True) == 4
-    with pytest.raises(pipelines.InputError, match=r"needs 12\.7 GB.*--max-degree"):
+    with pytest.raises(mrlink.InputError, match=r"needs 12\.7 GB.*--max-degree"):
         threads_that_fit(launch, 8, 8 << 30, mapped_counts=True)
 
 
@@ -326,9 +326,7 @@ def test_compiling_is_announced_once():
 
 
 def test_help_imports_nothing_heavy():
-    code = (
-        "import sys, pipelines.cli; pipelines.cli._parsers(); print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
-    )
+    code = "import sys, mrlink.pipelines.cli as cli; cli._parsers(); print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment()).stdout == b"set()\n"
 
 
@@ -346,9 +344,9 @@ def test_the_examples_in_the_readme_and_the_docs(monkeypatch):
 
 
 def test_a_library_may_write_to_standard_error_in_a_task(monkeypatch):
-    expected, open_graph = pipelines.predict(FOLLOWS), TopK.open_graph
+    expected, open_graph = mrlink.predict(FOLLOWS), TopK.open_graph
     monkeypatch.setattr(TopK, "open_graph", lambda job: (print("a warning", file=sys.stderr), open_graph(job)))
-    assert pipelines.predict(FOLLOWS) == expected
+    assert mrlink.predict(FOLLOWS) == expected
 
 
 def test_a_name_that_says_gz_gets_gzip():
@@ -365,8 +363,8 @@ def test_scores_may_be_listed_one_by_one_and_in_any_case():
 
 @pytest.mark.parametrize("name", ["score", "output", "delimiter", "sources"])
 def test_a_number_in_place_of_text(name):
-    with pytest.raises(pipelines.InputError, match=f"{name} must be text"):
-        pipelines.predict(FOLLOWS, **{name: 5})
+    with pytest.raises(mrlink.InputError, match=f"{name} must be text"):
+        mrlink.predict(FOLLOWS, **{name: 5})
 
 
 def test_a_quiet_run_still_warns_in_one_line():

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-import pipelines
+import mrlink
 from benchmarks.make_graph import follower_graph
-from mr_jobs.kernels import two_hop, walks
-from mr_jobs.scoring import definitions, distribution
+from mrlink.mr_jobs.kernels import two_hop, walks
+from mrlink.mr_jobs.scoring import definitions, distribution
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
 
@@ -41,7 +41,7 @@ def case(seed, weighted=False, links=None, **options):
 )
 def test_lists(directed, via, weighted):
     reference, arguments = case(len(via), weighted, directed=directed, via=via)
-    found = pipelines.predict(**arguments, score=SCORES, **COMBINATIONS, top_k=7)
+    found = mrlink.predict(**arguments, score=SCORES, **COMBINATIONS, top_k=7)
     assert_same_rows(rows_of(found), reference.lists(METHODS, 7))
 
 
@@ -58,7 +58,7 @@ def test_lists(directed, via, weighted):
 )
 def test_options(options, directed):
     reference, arguments = case(7, directed=directed, **options)
-    assert_same_rows(rows_of(pipelines.predict(**arguments, score=SCORES, top_k=4)), reference.lists(SCORES, 4))
+    assert_same_rows(rows_of(mrlink.predict(**arguments, score=SCORES, top_k=4)), reference.lists(SCORES, 4))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_skipping_hubs_changes_nothing(directed, via, top_k):
     reference, arguments = case(3, links=random_links(3, 900, 1500, hubs=9), directed=directed, via=via)
     for methods in (["ra"], ["cn", "aa", "ra", "ppr", "katz", "propflow"]):
         assert_same_rows(
-            rows_of(pipelines.predict(**arguments, score=methods, top_k=top_k)), reference.lists(methods, top_k)
+            rows_of(mrlink.predict(**arguments, score=methods, top_k=top_k)), reference.lists(methods, top_k)
         )
 
 
@@ -79,11 +79,11 @@ def test_skipping_hubs_changes_nothing(directed, via, top_k):
 )
 def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
     links = [*random_links(3, 500, 600, hubs=2), ("leaf", "n1")]
-    plain = pipelines.predict(links, directed=directed, score="ppr,katz", **options)
+    plain = mrlink.predict(links, directed=directed, score="ppr,katz", **options)
     monkeypatch.setattr(definitions, "GIANT_DEGREE", 100)
-    monkeypatch.setattr("pipelines.scoring._STORED_ENTRIES", 0)
-    assert pipelines.predict(links, directed=directed, score="ppr,katz", **options) == plain
-    scores = pipelines.score(
+    monkeypatch.setattr("mrlink.pipelines.scoring._STORED_ENTRIES", 0)
+    assert mrlink.predict(links, directed=directed, score="ppr,katz", **options) == plain
+    scores = mrlink.score(
         links, plain.select([0, 1]), directed=directed, score="ppr,katz", iterations=options["iterations"]
     ).to_pydict()
     assert [scores[method][at] for at, method in enumerate(plain["method"].to_pylist())] == plain["score"].to_pylist()
@@ -107,7 +107,7 @@ def test_filters(directed, keep_existing):
         "keep_existing": keep_existing,
     }
     filters["exclude"] = [*random_links(11, count=900)[300:], ("stranger", "n1"), ("stranger", "other")]
-    found = pipelines.predict(**arguments, **filters, score=SCORES, combine=COMBINATIONS["combine"], top_k=5)
+    found = mrlink.predict(**arguments, **filters, score=SCORES, combine=COMBINATIONS["combine"], top_k=5)
     assert_same_rows(rows_of(found), reference.lists(METHODS[:-2], 5, **filters))
 
 
@@ -116,7 +116,7 @@ def test_filters(directed, keep_existing):
 def test_top_n(directed, filtered):
     reference, arguments = case(5, directed=directed)
     filters = {"sources": reference.ids[10:], "targets": reference.ids[:50]} if filtered else {}
-    found = pipelines.predict(**arguments, **filters, score=SCORES, **COMBINATIONS, top_n=40, block_rows=7)
+    found = mrlink.predict(**arguments, **filters, score=SCORES, **COMBINATIONS, top_n=40, block_rows=7)
     expected = [
         (u, v, method, rank, score)
         for method in METHODS
@@ -129,7 +129,7 @@ def test_top_n(directed, filtered):
 @pytest.mark.parametrize("threshold", [0, 0.02, 1 / 3, 2, 90, 3000])
 def test_threshold(directed, threshold):
     reference, arguments = case(6, directed=directed)
-    found = rows_of(pipelines.predict(**arguments, score=SCORES, **COMBINATIONS, threshold=threshold))
+    found = rows_of(mrlink.predict(**arguments, score=SCORES, **COMBINATIONS, threshold=threshold))
     for method in METHODS:
         expected = [pair for pair in reference.all_pairs(method) if pair[2] >= threshold * (1 - 1e-10)]
         assert_same_rows(
@@ -145,7 +145,7 @@ def test_threshold(directed, threshold):
 def test_given_pairs(directed, weighted, via):
     reference, arguments = case(8, weighted, directed=directed, via=via)
     pairs = [pair for pair in random_links(9, count=700) if pair[0] != pair[1]]
-    found = pipelines.score(**arguments, pairs=pairs, score=SCORES, **COMBINATIONS)
+    found = mrlink.score(**arguments, pairs=pairs, score=SCORES, **COMBINATIONS)
     assert found.column_names == ["source", "target", *METHODS]
     assert rows_of(found.select([0, 1])) == pairs
     at = tuple(np.array([[reference.index[name] for name in pair] for pair in pairs]).T)
@@ -156,8 +156,8 @@ def test_given_pairs(directed, weighted, via):
 
 def test_lists_and_pairs_agree_to_the_last_digit():
     _, arguments = case(2, links=random_links(2, 600, 2500, hubs=3), directed=True)
-    lists = pipelines.predict(**arguments, score=SCORES, **COMBINATIONS)
-    scores = pipelines.score(**arguments, pairs=lists.select([0, 1]), score=SCORES, **COMBINATIONS).to_pydict()
+    lists = mrlink.predict(**arguments, score=SCORES, **COMBINATIONS)
+    scores = mrlink.score(**arguments, pairs=lists.select([0, 1]), score=SCORES, **COMBINATIONS).to_pydict()
     assert [scores[method][at] for at, method in enumerate(lists["method"].to_pylist())] == lists["score"].to_pylist()
 
 
@@ -166,7 +166,7 @@ def test_lists_and_pairs_agree_to_the_last_digit():
 )
 def test_least_plausible_links_are_scored_as_if_absent(directed, via):
     links, methods = random_links(4, 15, 70), ["cn", "aa", "ra", "jaccard", "pa"]
-    found = rows_of(pipelines.score(links, least_plausible=1000, score=methods, directed=directed, via=via))
+    found = rows_of(mrlink.score(links, least_plausible=1000, score=methods, directed=directed, via=via))
     assert len(found) == len(methods) * len(
         {pair if directed else frozenset(pair) for pair in links if pair[0] != pair[1]}
     )
@@ -181,7 +181,7 @@ def test_least_plausible_links_are_scored_as_if_absent(directed, via):
 
 def test_fill_pads_with_the_most_followed():
     links = [("a", "star"), ("b", "star"), ("c", "star"), ("a", "b"), ("c", "b"), ("d", "a"), ("c", "e")]
-    found = pipelines.predict(links, directed=True, score="cn", top_k=3, fill=True, sources=["d", "newcomer"])
+    found = mrlink.predict(links, directed=True, score="cn", top_k=3, fill=True, sources=["d", "newcomer"])
     assert rows_of(found.drop_columns("method")) == [
         ("d", "b", 1, 1, ""), ("d", "star", 2, 1, ""), ("d", "e", 3, 0, "popular"),
         ("newcomer", "star", 1, 0, "popular"), ("newcomer", "b", 2, 0, "popular"), ("newcomer", "a", 3, 0, "popular"),
@@ -191,7 +191,7 @@ def test_fill_pads_with_the_most_followed():
 def test_reasons_name_the_neighbours_that_add_most():
     links = random_links(1, count=500)
     reference = Reference(links)
-    for u, v, _, _, _, reason in rows_of(pipelines.predict(links, score="ra", explain=True, top_k=2)):
+    for u, v, _, _, _, reason in rows_of(mrlink.predict(links, score="ra", explain=True, top_k=2)):
         shared = np.flatnonzero(reference.both[reference.index[u]] * reference.both[reference.index[v]])
         named = [reference.index[name] for name in reason.removeprefix("through ").split(", ")]
         assert set(named) <= set(shared)
@@ -248,7 +248,7 @@ def test_borda_beyond_the_exact_pairs_is_close_and_says_so(monkeypatch):
     st.integers(1, 5),
 )
 def test_any_small_graph(links, directed, iterations, top_k):
-    found = pipelines.predict(
+    found = mrlink.predict(
         links, directed=directed, iterations=iterations, top_k=top_k, score=GRAPH_SCORES, combine="cn=1,pa=1"
     )
     assert_same_rows(
@@ -260,7 +260,7 @@ def test_any_small_graph(links, directed, iterations, top_k):
 def test_against_networkx():
     graph = nx.powerlaw_cluster_graph(80, 3, 0.4, seed=1)
     pairs = list(nx.non_edges(graph))
-    found = pipelines.score(graph, pairs, score="cn,aa,ra,jaccard,pa,ppr", iterations=40)
+    found = mrlink.score(graph, pairs, score="cn,aa,ra,jaccard,pa,ppr", iterations=40)
     for name, index in {
         "aa": nx.adamic_adar_index,
         "ra": nx.resource_allocation_index,
@@ -280,7 +280,7 @@ def test_the_real_reposts(data, weighted):
         [(u, v, float(w)) for u, v, w in map(str.split, path.read_text().splitlines())] for path in (follows, reposts)
     ]
     columns = {"columns": "source,target,weight", "repost_columns": "source,target,weight"}
-    found = pipelines.predict(
+    found = mrlink.predict(
         follows, reposts=reposts, directed=True, weighted=weighted, score=SCORES, **COMBINATIONS, **columns
     )
     assert_same_rows(rows_of(found), Reference(rows[0], True, weighted, rows[1]).lists(METHODS))
@@ -323,7 +323,7 @@ def assert_matches_scipy(path, directed):
             values[[u, *out[[u]].indices]] = 0
             best = [v for v in np.lexsort((-degree, -values))[:10] if values[v]]
             expected += [(str(ids[u]), str(ids[v]), method, rank, values[v]) for rank, v in enumerate(best, 1)]
-    assert_same_rows(rows_of(pipelines.predict(path, directed=directed, sources=ids[sources])), expected)
+    assert_same_rows(rows_of(mrlink.predict(path, directed=directed, sources=ids[sources])), expected)
 
 
 def square(weight):
@@ -333,7 +333,7 @@ def square(weight):
 
 @pytest.mark.parametrize("weight", [1e-150, 1e150])
 def test_weights_at_the_limits(weight):
-    found = pipelines.predict(square(weight), weighted=True, score="ppr,cn,ra", sources=["a"])
+    found = mrlink.predict(square(weight), weighted=True, score="ppr,cn,ra", sources=["a"])
     assert found["score"].to_pylist() == pytest.approx([1 / 16, 2 * weight, 1], abs=0, rel=1e-9)
 
 
@@ -352,9 +352,9 @@ def test_numbers_that_a_float_cannot_carry_are_refused(weight, options, message)
 
 
 def test_a_score_that_underflows_is_not_suggested():
-    assert not len(pipelines.predict([("a", "b"), ("b", "c")], score="katz", beta=1e-200))
+    assert not len(mrlink.predict([("a", "b"), ("b", "c")], score="katz", beta=1e-200))
 
 
 def test_the_reason_for_a_kept_link():
-    found = pipelines.predict([("a", "b")], score="ppr", keep_existing=True, explain=True)
+    found = mrlink.predict([("a", "b")], score="ppr", keep_existing=True, explain=True)
     assert found["reason"].to_pylist() == ["already linked"] * 2

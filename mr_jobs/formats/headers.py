@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from mr_jobs.formats.dialect import Dialect, positions_by_name
+from mrlink.mr_jobs.formats.dialect import Dialect, positions_by_name
 
 MAX_TITLE_LINES = 20
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.formats.delimited import split_lines
-from mr_jobs.formats.dialect import Dialect, positions_by_name, settle_columns
-from mr_jobs.formats.rows import Chunk, Rows, as_mask
-from mr_jobs.formats.times import settle_date_order
-from mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.formats.delimited import split_lines
+from mrlink.mr_jobs.formats.dialect import Dialect, positions_by_name, settle_columns
+from mrlink.mr_jobs.formats.rows import Chunk, Rows, as_mask
+from mrlink.mr_jobs.formats.times import settle_date_order
+from mrlink.mr_jobs.runtime.arrays import Array
 
 _TEXT = pa.string()
 _V1_USER = pa.struct({"id_str": _TEXT, "screen_name": _TEXT})

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.formats.delimited import adjacency_rows, data_lines, field_at, split_fields
-from mr_jobs.formats.rows import Chunk, Rows
+from mrlink.mr_jobs.formats.delimited import adjacency_rows, data_lines, field_at, split_fields
+from mrlink.mr_jobs.formats.rows import Chunk, Rows
 
 
 def parse_pajek(chunk: Chunk) -> Iterator[Rows]:

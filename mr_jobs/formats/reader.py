@@ -9,13 +9,13 @@ from typing import IO
 
 import pyarrow as pa
 
-from mr_jobs.formats.delimited import parse_adjacency, parse_edges
-from mr_jobs.formats.dialect import Dialect, settle_columns
-from mr_jobs.formats.json_lines import parse_json, parse_tweets
-from mr_jobs.formats.pajek import parse_pajek
-from mr_jobs.formats.rows import Chunk, Rows
-from mr_jobs.formats.streams import byte_range, decoded, drop_lines, whole_lines
-from mr_jobs.formats.times import settle_date_order
+from mrlink.mr_jobs.formats.delimited import parse_adjacency, parse_edges
+from mrlink.mr_jobs.formats.dialect import Dialect, settle_columns
+from mrlink.mr_jobs.formats.json_lines import parse_json, parse_tweets
+from mrlink.mr_jobs.formats.pajek import parse_pajek
+from mrlink.mr_jobs.formats.rows import Chunk, Rows
+from mrlink.mr_jobs.formats.streams import byte_range, decoded, drop_lines, whole_lines
+from mrlink.mr_jobs.formats.times import settle_date_order
 
 CHUNK_BYTES = 8 << 20
 _CHUNK_ROWS = 1 << 19

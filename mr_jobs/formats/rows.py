@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT, Dialect
-from mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.strings import text_bytes
+from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT, Dialect
+from mrlink.mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.strings import text_bytes
 
 
 @dataclasses.dataclass

@@ -8,14 +8,14 @@ from typing import IO
 
 import pyarrow as pa
 
-from mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
-from mr_jobs.formats.dialect import SPACES, Dialect, settle_columns
-from mr_jobs.formats.headers import MAX_TITLE_LINES, are_numbers, find_header, names_ids
-from mr_jobs.formats.json_lines import sniff_json
-from mr_jobs.formats.rows import Chunk
-from mr_jobs.formats.streams import decoded, is_utf8, split_compression, whole_lines
-from mr_jobs.formats.times import settle_date_order
-from mr_jobs.scoring.methods import SCORES
+from mrlink.mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
+from mrlink.mr_jobs.formats.dialect import SPACES, Dialect, settle_columns
+from mrlink.mr_jobs.formats.headers import MAX_TITLE_LINES, are_numbers, find_header, names_ids
+from mrlink.mr_jobs.formats.json_lines import sniff_json
+from mrlink.mr_jobs.formats.rows import Chunk
+from mrlink.mr_jobs.formats.streams import decoded, is_utf8, split_compression, whole_lines
+from mrlink.mr_jobs.formats.times import settle_date_order
+from mrlink.mr_jobs.scoring.methods import SCORES
 
 _HEAD_BYTES = 1 << 17
 _HEAD_ROWS = 1000

@@ -9,7 +9,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from mr_jobs.formats.dialect import MAX_LINE_BYTES, Dialect
+from mrlink.mr_jobs.formats.dialect import MAX_LINE_BYTES, Dialect
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MARKS = re.compile(b"\n%b(?:%b)*" % (codecs.BOM_UTF8, codecs.BOM_UTF8))

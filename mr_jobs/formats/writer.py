@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.strings import from_strings, joined, text_bytes
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.strings import from_strings, joined, text_bytes
 
 Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
 

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
-from mr_jobs.kernels.jit import inline
+from mrlink.mr_jobs.kernels.jit import inline
 
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 _WORD = ir.IntType(32)

@@ -6,7 +6,7 @@ from typing import Any
 import numba
 from numba.core import caching, event
 
-from mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
+from mrlink.mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
 
 
 class _Locator(caching.UserWideCacheLocator):
@@ -16,7 +16,7 @@ class _Locator(caching.UserWideCacheLocator):
         return cache_folder()
 
     def get_source_stamp(self) -> str:
-        return source_digest("mr_jobs.kernels")
+        return source_digest("mrlink.mr_jobs.kernels")
 
     @classmethod
     def from_function(cls, py_func: Any, py_file: str) -> "_Locator":

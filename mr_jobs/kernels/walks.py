@@ -7,11 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.best import Best
-from mr_jobs.kernels.instructions import choose, larger, leading_zeros, prefetch, prefetch_ahead, prefetch_list, smaller
-from mr_jobs.kernels.jit import helper, inline, kernel
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.sparse import Matrix
+from mrlink.mr_jobs.kernels.best import Best
+from mrlink.mr_jobs.kernels.instructions import (
+    choose,
+    larger,
+    leading_zeros,
+    prefetch,
+    prefetch_ahead,
+    prefetch_list,
+    smaller,
+)
+from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.sparse import Matrix
 
 BIN_SHIFT = 49  # leaves a float its exponent and three more bits
 BINS = 1 << (63 - BIN_SHIFT)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.errors import InputError
 
 Block = dict[str, Any]
 

@@ -20,13 +20,13 @@ from typing import Any, ClassVar
 from mrjob.compat import jobconf_from_env
 from mrjob.job import MRJob
 
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.errors import InputError, explain
-from mr_jobs.runtime.kernel_cache import compile_watchers
-from mr_jobs.runtime.process import start_quickly
-from mr_jobs.runtime.protocol import BlockProtocol, routed_key
-from mr_jobs.runtime.storage import Storage, is_uri, literal
-from mr_jobs.runtime.threads import available_cores, in_threads
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.errors import InputError, explain
+from mrlink.mr_jobs.runtime.kernel_cache import compile_watchers
+from mrlink.mr_jobs.runtime.process import start_quickly
+from mrlink.mr_jobs.runtime.protocol import BlockProtocol, routed_key
+from mrlink.mr_jobs.runtime.storage import Storage, is_uri, literal
+from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
 
 Records = Iterator[tuple[str, Block]]
 

@@ -41,5 +41,5 @@ def cache_folder() -> str:
         except OSError:
             continue
         if status.st_uid == os.getuid() and not status.st_mode & 0o002 and os.access(root, os.W_OK):
-            return os.path.join(os.path.abspath(root), source_digest("mr_jobs.kernels"))
+            return os.path.join(os.path.abspath(root), source_digest("mrlink.mr_jobs.kernels"))
     return tempfile.mkdtemp(prefix="mrlink-cache-")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mr_jobs.formats.dialect import MAX_NODES
-from mr_jobs.kernels.names import HASHED, find_names, name_keys, place_keys
-from mr_jobs.kernels.text import OVERSHOOT
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.strings import from_strings, to_strings
+from mrlink.mr_jobs.formats.dialect import MAX_NODES
+from mrlink.mr_jobs.kernels.names import HASHED, find_names, name_keys, place_keys
+from mrlink.mr_jobs.kernels.text import OVERSHOOT
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.strings import from_strings, to_strings
 
 _BATCH = 1 << 16
 

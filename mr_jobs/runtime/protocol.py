@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 
-from mr_jobs.runtime.blocks import Block, StoredBlock, deserialize, map_block, save_block, serialize
+from mrlink.mr_jobs.runtime.blocks import Block, StoredBlock, deserialize, map_block, save_block, serialize
 
 _SPILL_ABOVE = 1 << 12
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from mrjob.compat import jobconf_from_env
 from mrjob.protocol import BytesValueProtocol
 
-from mr_jobs.formats.dialect import Dialect
-from mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.runtime.job import BlockJob, Records
 
 if TYPE_CHECKING:
-    from mr_jobs.formats.rows import Chunk
+    from mrlink.mr_jobs.formats.rows import Chunk
 
 MANIFEST = "mrlink-manifest"  # files in a folder of this name hold lines of [file, start, end]: the pieces to read
 
@@ -43,7 +43,7 @@ class ReadingJob(BlockJob):
         return super().map_pairs(chunks, step_num)
 
     def _listed_piece(self, line: tuple[None, bytes]) -> Piece:
-        from mr_jobs.formats.reader import file_chunks, range_chunks
+        from mrlink.mr_jobs.formats.reader import file_chunks, range_chunks
 
         file, start, end = json.loads(line[1])
         path, dialect = self.settings.inputs[file]["path"], Dialect(**self.settings.inputs[file]["dialect"])
@@ -58,8 +58,8 @@ class ReadingJob(BlockJob):
 
     def _own_split(self, uri: str) -> Piece:
         """The runner has cut the file, and feeds this task one split, which is read in bulk."""
-        from mr_jobs.formats.reader import split_chunks
-        from mr_jobs.formats.sniff import EmptyFile, sniff
+        from mrlink.mr_jobs.formats.reader import split_chunks
+        from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
 
         start = int(jobconf_from_env("mapreduce.map.input.start"))
         if inputs := self.settings.inputs:

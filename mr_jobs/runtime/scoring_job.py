@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block, map_block
-from mr_jobs.runtime.job import BlockJob, Records
-from mr_jobs.runtime.sparse import NO_ROWS, NODE
-from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import SYMMETRIC_SCORES, scores_in
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block, map_block
+from mrlink.mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.runtime.sparse import NO_ROWS, NODE
+from mrlink.mr_jobs.scoring.graph import Graph
+from mrlink.mr_jobs.scoring.methods import SYMMETRIC_SCORES, scores_in
 
 if TYPE_CHECKING:
-    from mr_jobs.scoring.workspace import Selection
+    from mrlink.mr_jobs.scoring.workspace import Selection
 
 _FOLD_EVERY = 4
 
@@ -26,15 +26,15 @@ class ScoringJob(BlockJob):
         self.graph = Graph(map_block(self.required_file("graph")))
 
     def open_scorer(self) -> None:
-        from mr_jobs.scoring.distribution import Statistics
-        from mr_jobs.scoring.scorer import Scorer
+        from mrlink.mr_jobs.scoring.distribution import Statistics
+        from mrlink.mr_jobs.scoring.scorer import Scorer
 
         self.open_graph()
         statistics, model = self.side_file("statistics"), self.side_file("model")
         self.scorer = Scorer(self.graph, self.settings, Statistics(map_block(statistics)) if statistics else None)
         if model:
-            from mr_jobs.scoring.model import load_model
-            from mr_jobs.scoring.ranker import Ranker
+            from mrlink.mr_jobs.scoring.model import load_model
+            from mrlink.mr_jobs.scoring.ranker import Ranker
 
             self.scorer.ranker = Ranker(load_model(model))
 
@@ -48,7 +48,7 @@ class ScoringJob(BlockJob):
 
     def selection(self, method: str) -> "Selection":
         """What the user's options keep of a method's rows."""
-        from mr_jobs.scoring.workspace import NOBODY, Selection
+        from mrlink.mr_jobs.scoring.workspace import NOBODY, Selection
 
         graph, settings, scorer = self.graph, self.settings, self.scorer
         overall = settings.top_n is not None or settings.threshold is not None

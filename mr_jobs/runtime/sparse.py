@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, offsets, row_numbers
-from mr_jobs.runtime.blocks import Block, nest, unnest
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, row_numbers
+from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
 
 NODE = np.uint32  # unsigned, so numba does not check for negative indices
 NO_VALUES = np.zeros(0)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 from urllib.parse import quote
 
-from mr_jobs.runtime.errors import RunError, explain
+from mrlink.mr_jobs.runtime.errors import RunError, explain
 
 
 def is_uri(path: str) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block
 
 
 def to_strings(block: Block) -> Any:
@@ -31,7 +31,7 @@ def from_strings(strings: Any) -> Block:
 
 def joined(strings: Block, pieces: Array) -> Block:
     """For each column of pieces, the strings with those numbers end to end. Arrow takes three times as long."""
-    from mr_jobs.kernels.text import OVERSHOOT, copy_rows, measure_rows
+    from mrlink.mr_jobs.kernels.text import OVERSHOOT, copy_rows, measure_rows
 
     ends = np.empty(pieces.shape[1] + 1, np.int64)
     measure_rows(strings["ends"], pieces, ends)

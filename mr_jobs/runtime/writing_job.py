@@ -9,9 +9,9 @@ from typing import IO, Any
 import numpy as np
 from mrjob.compat import jobconf_from_env
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.job import BlockJob, Records
 
 _DIGITS = 10  # 36 bits hold a little more
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
@@ -28,7 +28,7 @@ class WritingJob(BlockJob):
     QUOTE_COMMENTS = False
 
     def open_encoder(self) -> None:
-        from mr_jobs.formats.writer import TextEncoder
+        from mrlink.mr_jobs.formats.writer import TextEncoder
 
         form = (self.settings.form or "tsv").removesuffix(".gz")
         self.encoder = None if form in ("parquet", "arrow") else TextEncoder(form, self.QUOTE_COMMENTS)
@@ -37,7 +37,7 @@ class WritingJob(BlockJob):
         """Runs on the reducer's threads, so that only writing is left for one."""
         import pyarrow as pa
 
-        from mr_jobs.formats.writer import plain
+        from mrlink.mr_jobs.formats.writer import plain
 
         table = pa.table(columns)
         return key, {
@@ -47,7 +47,7 @@ class WritingJob(BlockJob):
         }
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
-        from mr_jobs.formats.writer import gzipped, write_binary
+        from mrlink.mr_jobs.formats.writer import gzipped, write_binary
 
         self.open_encoder()
         results = (self._counted(result) for _, result in self.results(pairs, step_num))

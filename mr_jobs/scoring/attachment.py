@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, batches, row_numbers
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.scoring.definitions import attachment_sides
-from mr_jobs.scoring.distribution import merge_tallies, tally_counts
-from mr_jobs.scoring.scorer import Scorer
+from mrlink.mr_jobs.runtime.arrays import Array, batches, row_numbers
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.scoring.definitions import attachment_sides
+from mrlink.mr_jobs.scoring.distribution import merge_tallies, tally_counts
+from mrlink.mr_jobs.scoring.scorer import Scorer
 
 
 def tally_attachment(scorer: Scorer, sources: Array) -> tuple[Block, Array]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.matrix import row_sums
-from mr_jobs.kernels.two_hop import MAX_HUBS, SIZE_GROUP, Paths
-from mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Giant, Walk
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.sparse import NODE, Matrix, diagonal
-from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import REPOST_SCORES, VIA, Scoring
+from mrlink.mr_jobs.kernels.matrix import row_sums
+from mrlink.mr_jobs.kernels.two_hop import MAX_HUBS, SIZE_GROUP, Paths
+from mrlink.mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Giant, Walk
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.sparse import NODE, Matrix, diagonal
+from mrlink.mr_jobs.scoring.graph import Graph
+from mrlink.mr_jobs.scoring.methods import REPOST_SCORES, VIA, Scoring
 
 _MEAN_WEIGHT, _SECOND_WEIGHT, _NO_WEIGHT = (0.5, 0.5, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _HUB_DEGREE = 100

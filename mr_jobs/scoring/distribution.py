@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from mr_jobs.kernels import histogram
-from mr_jobs.kernels.matrix import value_sums
-from mr_jobs.runtime.arrays import Array, offsets, run_starts
-from mr_jobs.runtime.blocks import Block, unnest
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.sparse import Matrix
+from mrlink.mr_jobs.kernels import histogram
+from mrlink.mr_jobs.kernels.matrix import value_sums
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, run_starts
+from mrlink.mr_jobs.runtime.blocks import Block, unnest
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.sparse import Matrix
 
 EXACT_PAIRS = 1_000_000
 _LEAST_TOP_SCORE = 1e-140  # from here to its inverse, a float holds the sum of the squares

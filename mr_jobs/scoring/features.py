@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels import features as kernels
-from mr_jobs.kernels.pairs import two_hop_pairs
-from mr_jobs.kernels.two_hop import Paths
-from mr_jobs.runtime.arrays import Array, batches, row_numbers
-from mr_jobs.runtime.sparse import NO_VALUES, Matrix
-from mr_jobs.scoring.definitions import inverse, logarithm
-from mr_jobs.scoring.methods import REPOST_SCORES, VIA, Scoring
-from mr_jobs.scoring.scorer import Scorer
-from mr_jobs.scoring.workspace import Selection
+from mrlink.mr_jobs.kernels import features as kernels
+from mrlink.mr_jobs.kernels.pairs import two_hop_pairs
+from mrlink.mr_jobs.kernels.two_hop import Paths
+from mrlink.mr_jobs.runtime.arrays import Array, batches, row_numbers
+from mrlink.mr_jobs.runtime.sparse import NO_VALUES, Matrix
+from mrlink.mr_jobs.scoring.definitions import inverse, logarithm
+from mrlink.mr_jobs.scoring.methods import REPOST_SCORES, VIA, Scoring
+from mrlink.mr_jobs.scoring.scorer import Scorer
+from mrlink.mr_jobs.scoring.workspace import Selection
 
 # How many of each score's best become candidates.
 CANDIDATES = {"ppr": 50, "ra": 25, "cn": 15, "pa": 5, "rtp": 20, "rtv": 20}

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, batches, offsets, ranges
-from mr_jobs.runtime.blocks import Block, unnest
-from mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, pairs_of
+from mrlink.mr_jobs.runtime.arrays import Array, batches, offsets, ranges
+from mrlink.mr_jobs.runtime.blocks import Block, unnest
+from mrlink.mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, pairs_of
 
 _TIME_SAMPLE = 1 << 16
 
@@ -64,14 +64,14 @@ class Graph:
 
     def find(self, names: Block) -> Array:
         """The node with each id, or -1."""
-        from mr_jobs.runtime.names import Names
+        from mrlink.mr_jobs.runtime.names import Names
 
         positions = Names(unnest("names", self.block)).find(names)
         return np.where(positions >= 0, self.block["number"][positions], -1) if self.size else positions * 0 - 1
 
     def ids(self, nodes: Array) -> Any:
         """The nodes' ids, as an Arrow array."""
-        from mr_jobs.runtime.strings import joined, to_strings
+        from mrlink.mr_jobs.runtime.strings import joined, to_strings
 
         return to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from typing import NamedTuple
 
-from mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.errors import InputError
 
 WALKS = ("ppr", "katz")  # repeated multiplies
 MULTI_HOP_SCORES = (*WALKS, "propflow")

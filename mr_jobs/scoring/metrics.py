@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, offsets, row_numbers
-from mr_jobs.runtime.writing_job import printable
+from mrlink.mr_jobs.runtime.arrays import Array, offsets, row_numbers
+from mrlink.mr_jobs.runtime.writing_job import printable
 
 METRICS = ("map", "precision", "recall", "ndcg", "coverage")
 

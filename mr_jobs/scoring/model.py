@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.errors import InputError
 
 FORMAT, VERSION = "mrlink model", 1
 

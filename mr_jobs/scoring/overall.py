@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, keep, pairs_of
-from mr_jobs.scoring.graph import Graph
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, keep, pairs_of
+from mrlink.mr_jobs.scoring.graph import Graph
 
 NO_PAIRS = {"sources": np.zeros(0, NODE), "targets": np.zeros(0, NODE), "scores": NO_VALUES}
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
-from mr_jobs.runtime.sparse import Matrix, pairs_of, stack
-from mr_jobs.scoring.features import Features, Inputs, as_matrix
-from mr_jobs.scoring.model import Model, import_lightgbm
-from mr_jobs.scoring.scorer import Scorer
-from mr_jobs.scoring.workspace import Selection
+from mrlink.mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
+from mrlink.mr_jobs.runtime.sparse import Matrix, pairs_of, stack
+from mrlink.mr_jobs.scoring.features import Features, Inputs, as_matrix
+from mrlink.mr_jobs.scoring.model import Model, import_lightgbm
+from mrlink.mr_jobs.scoring.scorer import Scorer
+from mrlink.mr_jobs.scoring.workspace import Selection
 
 _SOURCES_AT_ONCE = 512
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mr_jobs.kernels.pairs import strongest_middles
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.sparse import NODE
-from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES, scores_in
-from mr_jobs.scoring.scorer import Scorer
+from mrlink.mr_jobs.kernels.pairs import strongest_middles
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.sparse import NODE
+from mrlink.mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES, scores_in
+from mrlink.mr_jobs.scoring.scorer import Scorer
 
 _NAMED = 3
 _join = pc.binary_join_element_wise

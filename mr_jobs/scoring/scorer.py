@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from mr_jobs.kernels import best, last_multiply, pairs, two_hop, walks
-from mr_jobs.kernels.matrix import round_all
-from mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.sparse import NODE, Matrix, diagonal, stack
-from mr_jobs.scoring import definitions
-from mr_jobs.scoring.distribution import Statistics
-from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import (
+from mrlink.mr_jobs.kernels import best, last_multiply, pairs, two_hop, walks
+from mrlink.mr_jobs.kernels.matrix import round_all
+from mrlink.mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.sparse import NODE, Matrix, diagonal, stack
+from mrlink.mr_jobs.scoring import definitions
+from mrlink.mr_jobs.scoring.distribution import Statistics
+from mrlink.mr_jobs.scoring.graph import Graph
+from mrlink.mr_jobs.scoring.methods import (
     MULTI_HOP_SCORES,
     NEIGHBOUR_SCORES,
     REPOST_SCORES,
@@ -26,11 +26,11 @@ from mr_jobs.scoring.methods import (
     parse_combination,
     parts_of,
 )
-from mr_jobs.scoring.work import row_sizes
-from mr_jobs.scoring.workspace import Selection, Workspace
+from mrlink.mr_jobs.scoring.work import row_sizes
+from mrlink.mr_jobs.scoring.workspace import Selection, Workspace
 
 if TYPE_CHECKING:
-    from mr_jobs.scoring.ranker import Ranker
+    from mrlink.mr_jobs.scoring.ranker import Ranker
 
 Made = TypeVar("Made")
 ROW_ENTRIES = 1 << 19  # of whole rows at a time: they then stay in the cache

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.runtime.arrays import Array, batches
-from mr_jobs.runtime.sparse import NODE
-from mr_jobs.runtime.threads import in_threads
-from mr_jobs.scoring.graph import Graph
-from mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, VIA, Scoring, is_combination, parts_of
+from mrlink.mr_jobs.runtime.arrays import Array, batches
+from mrlink.mr_jobs.runtime.sparse import NODE
+from mrlink.mr_jobs.runtime.threads import in_threads
+from mrlink.mr_jobs.scoring.graph import Graph
+from mrlink.mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, VIA, Scoring, is_combination, parts_of
 
 # Work is counted in two-hop paths. The others are rough ratios of measured times.
 _ROW = 200
@@ -27,7 +27,7 @@ def path_kinds(directed: bool, reposts: bool) -> dict[str, tuple[str, str]]:
 
 def count_paths(graph: Graph, threads: int) -> Iterator[tuple[str, Array]]:
     """The caller stores each kind before the next is counted: the last builds on an earlier one."""
-    from mr_jobs.kernels.matrix import row_sums
+    from mrlink.mr_jobs.kernels.matrix import row_sums
 
     nodes = np.arange(graph.size, dtype=NODE)
     for kind, (first, second) in path_kinds(graph.directed, graph.has("reposted")).items():

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_jobs.kernels.best import NOT_A_TARGET, Best
-from mr_jobs.kernels.last_multiply import QUEUE
-from mr_jobs.kernels.two_hop import BATCH, Sums
-from mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.sparse import NO_ROWS, NODE, Matrix
-from mr_jobs.scoring.definitions import SCORES_PER_PASS
+from mrlink.mr_jobs.kernels.best import NOT_A_TARGET, Best
+from mrlink.mr_jobs.kernels.last_multiply import QUEUE
+from mrlink.mr_jobs.kernels.two_hop import BATCH, Sums
+from mrlink.mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.sparse import NO_ROWS, NODE, Matrix
+from mrlink.mr_jobs.scoring.definitions import SCORES_PER_PASS
 
 NOBODY = np.zeros(0, NODE)
 

@@ -3,18 +3,18 @@
 import importlib.util
 from typing import Any
 
-from mr_jobs.list_metrics import ListMetrics
-from mr_jobs.pair_curves import PairCurves
-from mr_jobs.rank_negatives import RankNegatives
-from mr_jobs.runtime.blocks import Block
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
-from pipelines.chain import Chain
-from pipelines.learning import Learning, public
-from pipelines.outputs import check_writable, whole_file
-from pipelines.prepare import Dataset, Prepared
-from pipelines.report import results
-from pipelines.scoring import Pass, statistics_for
+from mrlink.mr_jobs.list_metrics import ListMetrics
+from mrlink.mr_jobs.pair_curves import PairCurves
+from mrlink.mr_jobs.rank_negatives import RankNegatives
+from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
+from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.learning import Learning, public
+from mrlink.pipelines.outputs import check_writable, whole_file
+from mrlink.pipelines.prepare import Dataset, Prepared
+from mrlink.pipelines.report import results
+from mrlink.pipelines.scoring import Pass, statistics_for
 
 _WHOLE_ROW_WORK = 4e8  # about a second: below this, analyses take every source
 _WHOLE_ROW_SHARE = 0.15  # of the work of predicting for every source
@@ -36,7 +36,7 @@ def run(chain: Chain, edges: Any) -> dict[str, Any]:
         | trials[0].analyses
     )
     if options.report:
-        from pipelines.report.page import as_page
+        from mrlink.pipelines.report.page import as_page
 
         chain.progress.begin("draw the report")
         page = as_page(result)

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from mr_jobs.scoring.methods import parts_of
-from mr_jobs.top_k import TopK
-from mr_jobs.top_n import TopN
-from pipelines import sizing
-from pipelines.chain import Chain
-from pipelines.inputs import read_ids
-from pipelines.learning import Learning
-from pipelines.outputs import Destination
-from pipelines.prepare import Dataset
-from pipelines.progress import counted
-from pipelines.scoring import Pass, statistics_for
+from mrlink.mr_jobs.scoring.methods import parts_of
+from mrlink.mr_jobs.top_k import TopK
+from mrlink.mr_jobs.top_n import TopN
+from mrlink.pipelines import sizing
+from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.inputs import read_ids
+from mrlink.pipelines.learning import Learning
+from mrlink.pipelines.outputs import Destination
+from mrlink.pipelines.prepare import Dataset
+from mrlink.pipelines.progress import counted
+from mrlink.pipelines.scoring import Pass, statistics_for
 
 
 def run(chain: Chain, edges: Any) -> Any:

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from mr_jobs.score_pairs import ScorePairs
-from mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES
-from mr_jobs.top_n import TopN
-from pipelines import sizing
-from pipelines.chain import Chain
-from pipelines.inputs import Reading
-from pipelines.learning import Learning
-from pipelines.outputs import Destination
-from pipelines.prepare import Dataset
-from pipelines.progress import counted
-from pipelines.runners.base import Launch
-from pipelines.scoring import Pass, statistics_for
+from mrlink.mr_jobs.score_pairs import ScorePairs
+from mrlink.mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES
+from mrlink.mr_jobs.top_n import TopN
+from mrlink.pipelines import sizing
+from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.inputs import Reading
+from mrlink.pipelines.learning import Learning
+from mrlink.pipelines.outputs import Destination
+from mrlink.pipelines.prepare import Dataset
+from mrlink.pipelines.progress import counted
+from mrlink.pipelines.runners.base import Launch
+from mrlink.pipelines.scoring import Pass, statistics_for
 
 _WALK_SLOWDOWN = 20  # a pair costs a walk from its source
 

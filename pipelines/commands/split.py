@@ -3,13 +3,13 @@
 import contextlib
 from typing import Any
 
-from mr_jobs.list_links import ListLinks
-from mr_jobs.runtime.storage import is_uri
-from pipelines import sizing
-from pipelines.chain import Chain
-from pipelines.outputs import Destination, check_empty_folder, whole_folder
-from pipelines.prepare import Dataset
-from pipelines.scoring import Pass
+from mrlink.mr_jobs.list_links import ListLinks
+from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.pipelines import sizing
+from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.outputs import Destination, check_empty_folder, whole_folder
+from mrlink.pipelines.prepare import Dataset
+from mrlink.pipelines.scoring import Pass
 
 
 def run(chain: Chain, edges: Any) -> Any:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from mr_jobs.scoring.model import model_text
-from pipelines.chain import Chain
-from pipelines.learning import Learning, describe, public
-from pipelines.outputs import check_writable, whole_file
-from pipelines.prepare import Dataset
+from mrlink.mr_jobs.scoring.model import model_text
+from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.learning import Learning, describe, public
+from mrlink.pipelines.outputs import check_writable, whole_file
+from mrlink.pipelines.prepare import Dataset
 
 
 def run(chain: Chain, edges: Any) -> dict[str, Any]:

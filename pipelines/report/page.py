@@ -5,9 +5,9 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from mr_jobs.pair_curves import COMPARED_PAIRS
-from pipelines.report.plots import Plot, plots
-from pipelines.report.terminal import remarks, table_cells
+from mrlink.mr_jobs.pair_curves import COMPARED_PAIRS
+from mrlink.pipelines.report.plots import Plot, plots
+from mrlink.pipelines.report.terminal import remarks, table_cells
 
 _SHOWN_FILES = 10
 

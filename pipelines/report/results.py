@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mr_jobs.list_metrics import UNIT
-from mr_jobs.runtime.arrays import Array
-from mr_jobs.runtime.blocks import Block, unnest
-from mr_jobs.scoring.metrics import METRICS
-from pipelines.options import Options
-from pipelines.prepare import Dataset, Prepared
+from mrlink.mr_jobs.list_metrics import UNIT
+from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.blocks import Block, unnest
+from mrlink.mr_jobs.scoring.metrics import METRICS
+from mrlink.pipelines.options import Options
+from mrlink.pipelines.prepare import Dataset, Prepared
 
 _RESAMPLES = 1000
 _CONFIDENCE = (0.025, 0.975)

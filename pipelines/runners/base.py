@@ -14,12 +14,12 @@ from typing import Any, ClassVar
 from mrjob.conf import combine_opts, find_mrjob_conf, load_opts_from_mrjob_confs
 from mrjob.options import _combiners
 
-from mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
-from mr_jobs.runtime.job import BlockJob
-from mr_jobs.runtime.storage import is_uri
-from pipelines.options import Options
-from pipelines.progress import Progress
-from pipelines.runners.filesystems import Files
+from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
+from mrlink.mr_jobs.runtime.job import BlockJob
+from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.pipelines.options import Options
+from mrlink.pipelines.progress import Progress
+from mrlink.pipelines.runners.filesystems import Files
 
 
 @dataclasses.dataclass

@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 
 from mrjob.conf import combine_cmds
 
-from mr_jobs.runtime.errors import InputError, MrlinkError, RunError
-from mr_jobs.runtime.reading_job import MANIFEST
-from mr_jobs.runtime.storage import is_uri, literal
-from pipelines.runners.base import Feed, Launch, Runner
-from pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs
-from pipelines.sizing import JVM_HEAP_MB, container_megabytes, threads_that_fit
+from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError
+from mrlink.mr_jobs.runtime.reading_job import MANIFEST
+from mrlink.mr_jobs.runtime.storage import is_uri, literal
+from mrlink.pipelines.runners.base import Feed, Launch, Runner
+from mrlink.pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs
+from mrlink.pipelines.sizing import JVM_HEAP_MB, container_megabytes, threads_that_fit
 
 _MAX_TASKS = 5000
 # Each of these otherwise reserves a gigabyte or so of address space, which YARN counts by default.

@@ -9,10 +9,10 @@ from typing import Any
 
 from mrjob.emr import EMRJobRunner
 
-from mr_jobs.runtime.errors import InputError, RunError
-from pipelines.runners.cluster import Cluster
-from pipelines.runners.filesystems import S3Files
-from pipelines.runners.shipping import LIBRARIES_NAME, pinned_libraries
+from mrlink.mr_jobs.runtime.errors import InputError, RunError
+from mrlink.pipelines.runners.cluster import Cluster
+from mrlink.pipelines.runners.filesystems import S3Files
+from mrlink.pipelines.runners.shipping import LIBRARIES_NAME, pinned_libraries
 
 _PYTHON = "python3.11"  # EMR 7's python3 is 3.9, which numba has left behind
 _IDLE_MINUTES = 15

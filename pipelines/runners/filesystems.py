@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from mr_jobs.runtime.storage import Storage, literal
+from mrlink.mr_jobs.runtime.storage import Storage, literal
 
 _PATHS_PER_COMMAND = 500
 

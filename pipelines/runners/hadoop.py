@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from mrjob.fs.hadoop import HadoopFilesystem
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
-from mr_jobs.runtime.errors import DISK_FULL
-from mr_jobs.runtime.storage import Storage
-from pipelines.runners.cluster import Cluster
-from pipelines.runners.filesystems import HadoopFiles
+from mrlink.mr_jobs.runtime.errors import DISK_FULL
+from mrlink.mr_jobs.runtime.storage import Storage
+from mrlink.pipelines.runners.cluster import Cluster
+from mrlink.pipelines.runners.filesystems import HadoopFiles
 
 
 class Hadoop(Cluster):

@@ -14,14 +14,14 @@ from typing import Any, ClassVar
 from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
 
-import mr_jobs
-from mr_jobs.runtime.errors import InputError
-from mr_jobs.runtime.reading_job import MANIFEST
-from mr_jobs.runtime.storage import is_uri
-from mr_jobs.runtime.threads import available_cores
-from pipelines.runners.base import Feed, Launch, Runner
-from pipelines.runners.filesystems import Files
-from pipelines.sizing import threads_that_fit
+import mrlink
+from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.reading_job import MANIFEST
+from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.runtime.threads import available_cores
+from mrlink.pipelines.runners.base import Feed, Launch, Runner
+from mrlink.pipelines.runners.filesystems import Files
+from mrlink.pipelines.sizing import threads_that_fit
 
 _POLL_SECONDS = 0.2
 _LOCAL_TASK_SHARE = 1 / 200  # of a cluster's task: about a second of work, which is what a process costs to start
@@ -165,5 +165,5 @@ class Local(Inline):
 
     def _arguments(self) -> list[str]:
         """Tasks run elsewhere, and must find this very copy of the jobs."""
-        home = os.path.dirname(os.path.dirname(os.path.abspath(mr_jobs.__file__)))
+        home = os.path.dirname(os.path.dirname(os.path.abspath(mrlink.__file__)))
         return ["--cmdenv", f"PYTHONPATH={home}"]

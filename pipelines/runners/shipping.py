@@ -7,8 +7,8 @@ import zipfile
 from importlib import metadata
 from importlib.resources import files
 
-from mr_jobs.runtime.kernel_cache import source_files
-from pipelines.outputs import whole_file
+from mrlink.mr_jobs.runtime.kernel_cache import source_files
+from mrlink.pipelines.outputs import whole_file
 
 CODE_NAME = "mrlink-jobs.zip"
 LIBRARIES_NAME = "mrlink-libraries"
@@ -19,7 +19,8 @@ _FOR_NEWER_PYTHONS = ["setuptools", "standard-pipes"]
 
 def zip_jobs(path: str) -> str:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in source_files(files("mr_jobs"), "mr_jobs"):
+        archive.writestr("mrlink/__init__.py", "")
+        for name, text in source_files(files("mrlink.mr_jobs"), "mrlink/mr_jobs"):
             archive.writestr(name, text)
     return path
 

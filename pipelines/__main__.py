@@ -1,4 +1,0 @@
-from pipelines.cli import run
-
-if __name__ == "__main__":
-    run()

@@ -1,0 +1,24 @@
+"""Exact link prediction for social graphs. Each function takes the options of the command of the same name.
+
+The code is in two folders at the top of the repository, which are installed as mrlink.mr_jobs and mrlink.pipelines.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
+
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError
+    from mrlink.pipelines.api import evaluate, predict, score, split, train
+else:
+
+    def __getattr__(name: str) -> object:
+        """Tasks import this package too, and have no use for the driver."""
+        if name not in __all__:
+            raise AttributeError(f"module 'mrlink' has no attribute {name!r}")
+        return getattr(importlib.import_module("mrlink.pipelines.api"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
