@@ -9,7 +9,6 @@ import dataclasses
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
@@ -26,7 +25,6 @@ _BETWEEN_OTHERS_NODES = ("exclude", "negatives")
 @dataclasses.dataclass
 class Normalizing:
     max_degree: int | None = None
-    doubtful_ids: list[str] = dataclasses.field(default_factory=list)  # their degrees go into the summary
 
 
 class RowNormalize(BlockJob):
@@ -53,7 +51,6 @@ class RowNormalize(BlockJob):
         self.removed = self.absent = np.zeros(len(nodes["keys"]), bool)
         sizes, known, present = self._measure()
         self._count_links(sizes, known)
-        doubts = self._degrees_of_doubtful_ids(nodes, np.where(present, sizes["neighbours"], -1))
         if self.settings.max_degree is not None:
             self.removed = sizes["neighbours"] > self.settings.max_degree
             sizes, _known, still_present = self._measure()
@@ -90,7 +87,7 @@ class RowNormalize(BlockJob):
 
         self.summary.update(self.counts, removed=int(self.removed.sum()), nodes=int(present.sum()))
         self.summary.update(graph.count_tested())
-        self.summary["facts"] = graph.facts() | {"doubtful ids": doubts}
+        self.summary["facts"] = graph.facts()
         del self.graph
 
     def _keep(self, at: int, block: Block) -> str:
@@ -150,17 +147,6 @@ class RowNormalize(BlockJob):
             counts["repost pairs"] = int(sizes["reposted"].sum())
             counts["reposting nodes"] = int(reposting.sum())
             counts["reposting nodes with links"] = int((reposting & (sizes["neighbours"] > 0)).sum())
-
-    def _degrees_of_doubtful_ids(self, nodes: Block, degree: Array) -> dict[str, Any]:
-        if not self.settings.doubtful_ids:
-            return {}
-        import pyarrow as pa
-
-        from mrlink.mr_jobs.runtime.names import Names
-        from mrlink.mr_jobs.runtime.strings import from_strings
-
-        found = Names(nodes).find(from_strings(pa.array(self.settings.doubtful_ids))).tolist()
-        return {name: int(degree[at]) for name, at in zip(self.settings.doubtful_ids, found) if at >= 0}
 
     def _write_rows(self, path: str) -> None:
         for name, rows in self._rows(path):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
+from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
 from mrlink.mr_jobs.runtime.job import Records
 from mrlink.mr_jobs.runtime.reading_job import Reading, ReadingJob
@@ -40,6 +41,8 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
         file, start, number = place
         sizes = [each["size"] for each in self.settings.inputs]
         share = (sum(sizes[:file]) + start) / max(sum(sizes), 1) if sizes else 0
+        if not start and not number:
+            self._check_first_row(chunk.dialect)
         for section, rows in enumerate(parse(chunk)):
             rows.drop(rows.columns["target"].is_null())
             ids = {end: from_strings(rows.columns[end]) for end in ("source", "target")}
@@ -49,6 +52,7 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
             counts = {"unknown pairs": int((~known).sum()), "self pairs": int((known & ~usable).sum())}
             block = nest("source", ids["source"]) | nest("target", ids["target"])
             block["counts"] = counts | {"skipped lines": rows.skipped}
+            block["integer type"] = rows.integer_type if len(sizes) == 1 else None  # several files may differ
             found = self.scorer.pairs(self.settings.methods, u[usable].astype(NODE), v[usable].astype(NODE))
             for name, scores in found.items():
                 block[f"scores/{name}"] = np.zeros(len(u))
@@ -56,12 +60,21 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
             yield self.key_for(f"{file:06d}-{start:015d}-{number:08d}-{section:04d}", share), block
         self.advance(chunk.size)
 
+    def _check_first_row(self, dialect: Dialect) -> None:
+        import pyarrow as pa
+
+        from mrlink.mr_jobs.runtime.strings import from_strings
+
+        if fields := dialect.doubtful_first_row:
+            known = self.graph.find(from_strings(pa.array(fields))) >= 0
+            dialect.check_first_row([name for name, found in zip(fields, known) if found])
+
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
         from mrlink.mr_jobs.runtime.strings import to_strings
 
         for block in blocks:
             ids = {end: to_strings(unnest(end, block)) for end in ("source", "target")}
-            key, result = self.encoded(key, ids | unnest("scores", block))
+            key, result = self.encoded(key, ids | unnest("scores", block), block["integer type"])
             yield key, result | {"counts": block["counts"]}
 
 

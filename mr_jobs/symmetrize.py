@@ -67,7 +67,7 @@ class Symmetrize(BlockJob):
 
         numbers = np.append(Names(self.nodes).find(block), np.int32(-1))
         links = {"u": numbers[block["sources"]], "v": numbers[block["targets"]]}
-        links |= {name: block[name] for name in ("weight", "time") if name in block}
+        links |= {name: block[name] for name in ("weight", "time", "event") if name in block}
         counts: Counter[str] = Counter()
         pieces: dict[int, Block] = {0: {}}
         for layer, kept in self._layers(block["role"], block["both_ways"], links, counts):
@@ -133,9 +133,11 @@ class Symmetrize(BlockJob):
             entries["weight"] = np.tile(links.get("weight", np.ones(len(u))), 2)
         if self.timed and layer in ("links", "test"):
             entries["time"] = np.tile(links.get("time", np.full(len(u), np.nan)), 2)
+        if layer == "reposts" and self.nodes["facts"].get("reposts with event"):
+            entries["event"] = np.tile(links.get("event", np.zeros(len(u), np.uint64)), 2)
         entries = _sorted(entries)
-        if "weight" in entries and not counted:
-            return entries  # a sum of fractions depends on its order, so only the reducer may take it
+        if "event" in entries or ("weight" in entries and not counted):
+            return entries  # only the reducer sees all copies of an event, and can add fractions in one fixed order
         return _merged(entries, run_starts(entries["keys"]))
 
     def reducer_merge_repeats(self, key: str, pieces: list[Block]) -> Records:
@@ -147,7 +149,7 @@ class Symmetrize(BlockJob):
                 layer, column = name.split("/")
                 columns.setdefault(layer, {}).setdefault(column, []).append(piece[name])
         layers = {
-            layer: _sorted({name: np.concatenate(parts) for name, parts in entries.items()})
+            layer: _each_event_once(_sorted({name: np.concatenate(parts) for name, parts in entries.items()}))
             for layer, entries in columns.items()
         }
         rows: Block = {"counts": counts, "directed": self.directed}
@@ -187,6 +189,16 @@ def _sorted(entries: Block) -> Block:
         return entries
     order = np.argsort(entries["keys"])
     return {name: column[order] for name, column in entries.items()}
+
+
+def _each_event_once(entries: Block) -> Block:
+    """Without the copies of a tweet that was collected more than once."""
+    if "event" not in entries:
+        return entries
+    order = np.lexsort((entries["event"], entries["keys"]))
+    keys, events = entries["keys"][order], entries.pop("event")[order]
+    copies = np.append(False, (keys[1:] == keys[:-1]) & (events[1:] == events[:-1]) & (events[1:] != 0))
+    return {name: column[order[~copies]] for name, column in entries.items()}
 
 
 def _merged(entries: Block, starts: Array) -> Block:

@@ -92,21 +92,22 @@ class TopK(WritingJob, NeighbourPairs):
             "score": scores,
         }
         if self.settings.explain or self.settings.fill:
-            columns["reason"] = self._reasons(sources[row], targets, method, scores)
+            columns |= self._reasons(sources[row], targets, method, scores)
         key, result = self.encoded(key, columns)
         return key, result | {"counts": {"filled": int((scores == 0).sum())}}
 
-    def _reasons(self, sources: Array, targets: Array, method: Array, scores: Array) -> Any:
-        import pyarrow as pa
-        import pyarrow.compute as pc
+    def _reasons(self, sources: Array, targets: Array, method: Array, scores: Array) -> dict[str, Any]:
+        from mrlink.mr_jobs.scoring import reasons
 
-        from mrlink.mr_jobs.scoring.reasons import reasons
-
-        text = pc.if_else(pa.array(scores == 0), "popular", "")
+        found = reasons.no_reasons(len(scores))
+        found.kinds[scores == 0] = reasons.popular(1).kinds
         for at, name in enumerate(self.settings.methods if self.settings.explain else []):
             own = (method == at) & (scores > 0)
-            text = pc.replace_with_mask(text, pa.array(own), reasons(self.scorer, name, sources[own], targets[own]))
-        return text
+            found.kinds[own], found.values[own] = reasons.find_reasons(self.scorer, name, sources[own], targets[own])
+        columns = {"reason": reasons.as_text(self.graph, found)}
+        if self.settings.explain and self.settings.holds_lists:
+            columns["because"] = reasons.as_data(self.graph, found)
+        return columns
 
 
 if __name__ == "__main__":

@@ -1,20 +1,40 @@
 """The public functions. Heavy imports wait until one is called."""
 
 import importlib
-import threading
-from typing import TYPE_CHECKING, Any
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
 
-from mrlink.mr_jobs.runtime.errors import MrlinkError, explain
+from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
+from mrlink.pipelines import keywords
+from mrlink.pipelines.keywords import Data, Path
 from mrlink.pipelines.options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# mrjob's inline runner borrows the process's working directory, environment and streams while a task runs.
-_one_at_a_time = threading.Lock()
+__all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def predict(edges: Any, **options: Any) -> "pa.Table | None":
+def _spelled_out(function: Function) -> Function:
+    """Editors read the type of **options. help() and notebooks read the signature, so list the keywords there too."""
+    signature = inspect.signature(function)
+    *leading, options = signature.parameters.values()
+    [declared] = get_args(options.annotation)
+    defaults = vars(Options(function.__name__, quiet=True))
+    listed = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, default in defaults.items()
+        if (kind := declared.__annotations__.get(name))
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=leading + listed)
+    return function
+
+
+@_spelled_out
+def predict(edges: Data, **options: Unpack[keywords.Predict]) -> "pa.Table | None":
     """The best candidates for each node: a table of source, target, method, rank and score.
 
     edges is a path, a list of paths, a pandas, polars or Arrow table, a networkx graph, a scipy sparse matrix or a
@@ -22,36 +42,40 @@ def predict(edges: Any, **options: Any) -> "pa.Table | None":
 
         predict("follows.tsv", directed=True, score=["ppr", "ra"], top_k=5)
     """
-    return call("predict", edges, options)
+    return call("predict", edges, {**options})
 
 
-def score(edges: Any, pairs: Any = None, **options: Any) -> "pa.Table | None":
+@_spelled_out
+def score(edges: Data, pairs: Data = None, **options: Unpack[keywords.Score]) -> "pa.Table | None":
     """A table with the given pairs, in their order, and a column for each method."""
-    return call("score", edges, options | {"pairs": pairs})
+    return call("score", edges, {**options, "pairs": pairs})
 
 
-def split(edges: Any, **options: Any) -> "tuple[pa.Table, pa.Table] | None":
+@_spelled_out
+def split(edges: Data, **options: Unpack[keywords.Split]) -> "tuple[pa.Table, pa.Table] | None":
     """The training links and the hidden ones, by holdout=SHARE or before=TIME. output=DIR writes them instead."""
-    return call("split", edges, options)
+    return call("split", edges, {**options})
 
 
-def evaluate(edges: Any, **options: Any) -> dict[str, Any]:
+@_spelled_out
+def evaluate(edges: Data, **options: Unpack[keywords.Evaluate]) -> dict[str, Any]:
     """Compare methods on hidden links. Returns what `mrlink evaluate --json` prints."""
-    return call("evaluate", edges, options)
+    return call("evaluate", edges, {**options})
 
 
-def train(edges: Any, output: Any, **options: Any) -> dict[str, Any]:
+@_spelled_out
+def train(edges: Data, output: Path, **options: Unpack[keywords.Train]) -> dict[str, Any]:
     """Fit the learned ranker and save it to output. Returns how it did on validation."""
-    return call("train", edges, options | {"output": output})
+    return call("train", edges, {**options, "output": output})
 
 
-def call(command: str, edges: Any, keywords: dict[str, Any]) -> Any:
-    options = Options.of(command, keywords)
+def call(command: str, edges: Data, given: dict[str, Any]) -> Any:
+    options = Options.of(command, given)
     from mrlink.pipelines.chain import open_chain
 
     run = importlib.import_module(f"mrlink.pipelines.commands.{command}").run
     try:
-        with _one_at_a_time, open_chain(options) as chain:
+        with open_chain(options) as chain:
             return run(chain, edges)
     except (MrlinkError, BrokenPipeError):
         raise

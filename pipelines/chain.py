@@ -6,7 +6,6 @@ import functools
 import hashlib
 import json
 import os
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +13,8 @@ from typing import Any
 from mrlink.mr_jobs.runtime.blocks import Block, deserialize
 from mrlink.mr_jobs.runtime.job import PUBLISHED
 from mrlink.mr_jobs.runtime.kernel_cache import source_digest
+from mrlink.mr_jobs.runtime.lazy import lazy
+from mrlink.pipelines.folders import temporary_folder
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners import open_runner
@@ -35,7 +36,7 @@ class Job:
     reusable: bool = False  # part of a prepared graph, which later runs may use without --resume
     discard_source: bool = False
 
-    @functools.cached_property
+    @lazy
     def key(self) -> str:
         """Changes whenever the code, the settings or anything that the job reads has changed."""
         sides = {name: each.key for name, each in self.side.items()}
@@ -45,7 +46,7 @@ class Job:
         digest = fingerprint(source_digest("mrlink.mr_jobs"), self.chain.root, settings, self.source.key, sides)
         return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"
 
-    @functools.cached_property
+    @lazy
     def _result(self) -> dict[str, Any]:
         return self.chain.stored_result(self) or self.chain.run(self)
 
@@ -55,6 +56,9 @@ class Job:
 
     @property
     def folder(self) -> str:
+        """Stored files are checked only here, so a run that needs just a job's summary does not pay for that."""
+        if "unchecked" in self._result and not self.chain.is_intact(self, self._result.pop("unchecked")):
+            self._result = self.chain.run(self)
         return f"{self.chain.root}/{self.key}/{self._result['attempt']}/out"
 
     def path(self, name: str) -> str:
@@ -82,6 +86,7 @@ class Chain:
         self.options, self.progress, self.runner, self.scratch = options, progress, runner, scratch
         self.root, self.files = runner.root, runner.files
         self.touched: dict[str, Job] = {}
+        self.pipes_read: set[str] = set()
 
     def job(
         self, launch: Launch, source: "Job | Feed", reusable: bool = False, discard_source: bool = False, **side: Any
@@ -102,18 +107,31 @@ class Chain:
     def stored_result(self, job: Job) -> dict[str, Any] | None:
         if not (self.options.work_dir and (job.reusable or self.options.resume)):
             return None
-        try:
-            result = json.loads(self.files.read_all(f"{self.root}/{job.key}", "finished"))
-        except ValueError:  # there is none, or the driver died while writing it
+        if not (text := self.files.read_all(f"{self.root}/{job.key}", "finished")):
             return None
-        if result["files"] != self._sizes(f"{self.root}/{job.key}/{result['attempt']}"):
+        try:
+            result, checksum = json.loads(text)
+        except (ValueError, TypeError):
+            result = checksum = None
+        if checksum != fingerprint(job.key, result):
+            self._note_damage(job)
             return None
         self.touched[job.key] = job
-        self.progress.note("reused", f"{job.launch.titles[-1]}, from {self.options.work_dir}")
+        self.progress.note("reused", self._stored_name(job))
         return result
 
-    def _sizes(self, folder: str) -> list[int]:
-        return [entry.size for entry in self.files.list(folder)]
+    def is_intact(self, job: Job, checksum: str) -> bool:
+        intact = checksum == self.files.checksum(job.folder.removesuffix("/out"))
+        if not intact:
+            self._note_damage(job)
+        return intact
+
+    def _stored_name(self, job: Job) -> str:
+        return f"{job.launch.titles[-1]}, from {self.options.work_dir}"
+
+    def _note_damage(self, job: Job) -> None:
+        self.progress.retract("reused", self._stored_name(job))
+        self.progress.warn(f"the stored work of {self._stored_name(job)}, was damaged, so it was rebuilt")
 
     def run(self, job: Job) -> dict[str, Any]:
         if isinstance(job.source, Feed):
@@ -125,7 +143,8 @@ class Chain:
         if self.options.work_dir:
             self.files.remove(home)
         try:
-            self.runner.run(job.launch, source, side, f"{home}/{attempt}")
+            with job.source.unchanged() if isinstance(job.source, Feed) else contextlib.nullcontext():
+                self.runner.run(job.launch, source, side, f"{home}/{attempt}")
         except BaseException:
             with contextlib.suppress(Exception):
                 self.files.remove(home)
@@ -137,7 +156,8 @@ class Chain:
         result: dict[str, Any] = {"attempt": attempt, "summary": summary}
         if self.options.work_dir:
             with open(path := self.scratch_path(), "w") as file:
-                json.dump(result | {"files": self._sizes(f"{home}/{attempt}")}, file)
+                record = result | {"unchecked": self.files.checksum(f"{home}/{attempt}")}
+                json.dump([record, fingerprint(job.key, record)], file)
             self.files.put(path, f"{home}/finished")
         self.touched[job.key] = job
         if job.discard_source and isinstance(job.source, Job):
@@ -165,10 +185,10 @@ def _add(total: dict[str, Any], part: dict[str, Any]) -> None:
 def open_chain(options: Options) -> Iterator[Chain]:
     progress = Progress(options.quiet)
     with (
-        tempfile.TemporaryDirectory(prefix="mrlink-", ignore_cleanup_errors=True) as scratch,
-        open_runner(options, progress, os.path.abspath(scratch)) as runner,
+        temporary_folder() as scratch,
+        open_runner(options, progress, scratch) as runner,
     ):
-        chain = Chain(options, progress, runner, os.path.abspath(scratch))
+        chain = Chain(options, progress, runner, scratch)
         try:
             yield chain
         finally:

@@ -1,19 +1,17 @@
 """The `mrlink` command: a thin layer over the Python API."""
 
 import argparse
-import gc
 import json
 import os
-import signal
 import sys
 import warnings
+from itertools import pairwise
 from typing import Any, NoReturn
 
-from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError
-from mrlink.mr_jobs.runtime.process import start_quickly
+from mrlink import __version__
+from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, explain, printable
 from mrlink.pipelines.api import call
 from mrlink.pipelines.options import Options, flag
-from mrlink.pipelines.progress import printable
 
 _COMMANDS = {
     "predict": "suggest the best new links for each node",
@@ -29,17 +27,19 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
+class _Value(argparse.Action):
+    """argparse would silently keep the last of two values."""
 
-        print(f"mrlink {version('mrlink')}")
-        parser.exit()
+    def __call__(self, parser: argparse.ArgumentParser, found: Any, value: Any, spelling: Any = None) -> None:
+        if self.nargs == 0:
+            value = spelling == self.option_strings[0]  # the other spelling begins with --no-
+        if str(vars(found).setdefault(self.dest, value)) != str(value):  # nan differs from itself
+            parser.error(f"{flag(self.dest)} is given twice, with different values; keep one")
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(prog="mrlink", description="Exact link prediction for social graphs: who should follow whom.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"mrlink {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for command, purpose in _COMMANDS.items():
         usage = "%(prog)s EDGES... [options]"
@@ -55,22 +55,40 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         groups: dict[str, Any] = {}
         for field in Options.fields_of(command):
             about, extra = field.metadata, dict(field.metadata["parser"])
-            names = [extra.pop("short")] if "short" in extra else []
-            if about["kind"] is bool:
-                extra["action"] = argparse.BooleanOptionalAction if extra.pop("negatable", False) else "store_true"
+            names = [*filter(None, [extra.pop("short", None)]), flag(field.name)]
+            if extra.pop("negatable", False):
+                names, extra = [*names, flag(f"no_{field.name}")], {"action": _Value, "nargs": 0}
+            elif about["kind"] is bool:
+                extra["action"] = "store_true"
             else:
-                extra["type"] = about["kind"]
+                extra = {"type": about["kind"], "action": _Value} | extra
             if about["group"] not in groups:
                 groups[about["group"]] = own.add_argument_group(about["group"])
             text = about["help"] + (f" (default: {field.default})" if field.default else "")
-            groups[about["group"]].add_argument(*names, flag(field.name), help=text, **extra)
+            groups[about["group"]].add_argument(*names, help=text, **extra)
         if command == "evaluate":
             groups["output"].add_argument("--json", action="store_true", help="print JSON instead of a table")
     purpose = "pack the libraries that tasks need, for nodes without internet access"
     commands.add_parser("pack", help=purpose, description=purpose).add_argument(
-        "-o", "--output", required=True, metavar="FILE.tar.gz"
+        "-o", "--output", action=_Value, required=True, metavar="FILE.tar.gz"
     )
     return parser, commands.choices
+
+
+def _parse(parser: _Parser, arguments: list[str]) -> dict[str, Any]:
+    """A second file after an option that takes one, as from `--exclude *.csv`, must not be read as links."""
+    found, strays = parser.parse_known_args(arguments)
+    remedy = "give all EDGES together and first, and repeat an option for each of its files"
+    if unknown := [word for word in strays if word.startswith("-") and word != "-"]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if strays:
+        parser.error(f"EDGES stand on both sides of an option, so {strays[0]} may not be links; {remedy}")
+    edges, file_options = vars(found).get("edges", []), {flag(name) for name in Options.file_options()}
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    for at, (option, _) in enumerate(pairwise(words)):
+        if option in file_options and len(edges) > 1 and words[at + 2 : at + 2 + len(edges)] == edges:
+            parser.error(f"{edges[0]} could be links or another file for {option}; {remedy}")
+    return vars(found)
 
 
 def _execute(arguments: list[str]) -> None:
@@ -81,7 +99,7 @@ def _execute(arguments: list[str]) -> None:
     for at in reversed(range(1, len(arguments) - 1)):
         if arguments[at].endswith("columns") and arguments[at + 1].startswith("-,"):
             arguments[at : at + 2] = ["=".join(arguments[at : at + 2])]
-    command, keywords = arguments[0], vars(commands[arguments[0]].parse_intermixed_args(arguments[1:]))
+    command, keywords = arguments[0], _parse(commands[arguments[0]], arguments[1:])
     if command == "pack":
         from mrlink.pipelines.runners.shipping import pack_libraries
 
@@ -98,30 +116,20 @@ def _execute(arguments: list[str]) -> None:
         print(json.dumps(result, indent=1, allow_nan=False) if as_json else as_text(result))
     elif keywords.get("plan"):
         print("\n".join(f"{number}. {step}" for number, step in enumerate(result["step"].to_pylist(), 1)))
-    sys.stdout.flush()
+    print(end="", flush=True)
 
 
 def main(arguments: list[str]) -> int:
     try:
         _execute(list(arguments))
-    except MrlinkError as error:
-        print("mrlink: " + " ".join(str(error).splitlines()), file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except KeyboardInterrupt:
-        print("mrlink: interrupted", file=sys.stderr)
-        return 130
+    except (MrlinkError, OSError) as error:
+        if sys.stderr:
+            print(f"mrlink: {explain(error)}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
     return 0
 
 
-def run() -> NoReturn:
-    """The process is ours, unlike that of a Python caller, so it may be set up for this one job."""
-    for name in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(name) == signal.SIG_DFL:  # not under nohup
-            signal.signal(name, signal.default_int_handler)
+def warn_in_one_line() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"mrlink: {printable(str(message))}\n"
-    start_quickly()
-    status = main(sys.argv[1:])
-    gc.freeze()  # spares the last collection, a tenth of a second
-    sys.exit(status)

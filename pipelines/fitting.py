@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from mrlink.mr_jobs.runtime.arrays import Array, offsets, row_numbers, scramble
-from mrlink.mr_jobs.runtime.blocks import Block
+from mrlink.mr_jobs.runtime.blocks import Block, nest
 from mrlink.mr_jobs.scoring.metrics import list_metrics
-from mrlink.mr_jobs.scoring.model import Model, import_lightgbm
+from mrlink.mr_jobs.scoring.model import Model
+from mrlink.pipelines.boosting import boost
 
 TOP_K = 10
 _VALIDATION_ONE_IN = 5
 _LEAST_SOURCES = 100  # with a hidden link among their candidates, on each side of the validation split: a fifth of it
-_MAX_TREES = 150
-_PATIENCE = 50
 _PARAMETERS = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 20,
@@ -33,7 +32,7 @@ _PARAMETERS = {
 }
 
 
-def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Model:
+def fit(rounds: list[Block], singles: list[str], seed: int, threads: int, scratch_path: str) -> Model:
     """The model's features, trees and validation figures. Without trees, it names a single score to use."""
     if not rounds:
         return _fallback("ra", "the graph is too small to learn from", {})
@@ -47,43 +46,46 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int) -> Mod
         "candidate recall": float(found.sum() / examples["wanted"].sum()),
     }
     sides = [(found > 0) & ~validating, (found > 0) & validating]
-    if sides[0].sum() < _LEAST_SOURCES or sides[1].sum() < _LEAST_SOURCES // _VALIDATION_ONE_IN:
+    if _too_few(~validating, validating):
         return _fallback(singles[best], "the graph is too small to learn from", validation)
-
-    lightgbm = import_lightgbm()
-    parameters = _PARAMETERS | {"seed": seed, "num_threads": threads}
-    training, held_out = (
-        lightgbm.Dataset(
-            examples["features"][side[row]],
-            examples["hidden"][side[row]],
-            group=examples["sizes"][side],
-            params=parameters,
+    if _too_few(*sides):
+        reason = (
+            f"the candidates held a hidden link for only {(found > 0).sum():,} of {len(found):,} sources, too few to "
+            "learn from; paths and popularity say little about this graph's links"
         )
-        for side in sides
-    )
-    stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    booster = lightgbm.train(parameters, training, _MAX_TREES, valid_sets=[held_out], callbacks=[stop])
+        return _fallback(singles[best], reason, validation)
 
-    margins = booster.predict(examples["features"][validating[row]], num_threads=threads)
+    from mrlink.mr_jobs.scoring.trees import margins, read_trees
+
+    problem: Block = {"parameters": _PARAMETERS | {"seed": seed, "num_threads": threads}}
+    for name, side in zip(("training", "held out"), sides):
+        by_pair = {"data": examples["features"][side[row]], "label": examples["hidden"][side[row]]}
+        problem |= nest(name, by_pair | {"group": examples["sizes"][side]})
+    boosted = boost(problem, scratch_path)
+    trees = read_trees(boosted["trees"], len(rounds[0]["names"]))
+    ranking = margins(trees, examples["features"][validating[row]])
     learned = _mean_average_precision(
-        margins, examples["hidden"][validating[row]], examples["sizes"][validating], examples["wanted"][validating]
+        ranking, examples["hidden"][validating[row]], examples["sizes"][validating], examples["wanted"][validating]
     )
     single = float(examples["singles"][validating, best].mean())
     validation[f"map@{TOP_K}"] = {"learned": learned, singles[best]: single}
     if learned <= single:
         return _fallback(singles[best], "the ranker did not beat it on validation", validation)
-    gains = booster.feature_importance("gain")
+    gains = np.array(boosted["gains"])
     importance = {
         rounds[0]["names"][at]: round(float(gains[at] / gains.sum()), 4) for at in np.argsort(-gains, kind="stable")
     }
-    trees = booster.model_to_string().partition("\nfeature_importances:")[0]  # the rest records the thread count
     return {
         "fallback": None,
         "validation": validation,
         "importance": importance,
         "features": rounds[0]["names"],
-        "trees": trees.split("\n"),
+        "trees": boosted["trees"],
     }
+
+
+def _too_few(training: Array, validating: Array) -> bool:
+    return bool(training.sum() < _LEAST_SOURCES or validating.sum() < _LEAST_SOURCES // _VALIDATION_ONE_IN)
 
 
 def _fallback(score: str, reason: str, validation: dict[str, Any]) -> Model:

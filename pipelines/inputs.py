@@ -2,24 +2,23 @@
 
 import contextlib
 import dataclasses
-import glob
-import hashlib
 import json
 import os
-import shutil
-import sys
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
 from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.runtime.storage import below_host, is_uri
 from mrlink.mr_jobs.runtime.threads import in_threads
 from mrlink.pipelines.chain import Chain, SideFile, fingerprint
+from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, unchanged
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.runners.base import Feed
-from mrlink.pipelines.runners.filesystems import Entry, Files
+from mrlink.pipelines.runners.filesystems import Entry
 
 _HEADS_AT_ONCE = 8
 _CHUNKS_PER_CORE = 4
@@ -28,9 +27,13 @@ _DESCRIBED_FILES = 6
 
 @dataclasses.dataclass
 class InputFile:
-    entry: Entry
+    found: Found
     dialect: Dialect
     id_type: Any = None  # of a table in memory
+
+    @property
+    def entry(self) -> Entry:
+        return self.found.entry
 
 
 def open_inputs(
@@ -85,8 +88,14 @@ def _as_paths(given: Any, role: str) -> list[str]:
     """Empty for anything but a path or a list of them. Where ids are expected, a list of strings holds ids."""
     if isinstance(given, str | os.PathLike):
         return [os.fspath(given)]
-    if role != "ids" and isinstance(given, list | tuple) and all(isinstance(each, str | os.PathLike) for each in given):
+    if not (isinstance(given, list | tuple) and all(isinstance(each, str | os.PathLike) for each in given)):
+        return []
+    if role != "ids" or any(isinstance(each, os.PathLike) for each in given):
         return [os.fspath(each) for each in given]
+    if given and all(re.search("[./]", each) and os.path.isfile(each) for each in given):
+        raise InputError(
+            f"{given[0]!r} could be an id or a file of ids; give files as pathlib.Path objects, or ids as a set"
+        )
     return []
 
 
@@ -97,71 +106,38 @@ def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
         dialect, id_type = save_table(given, path := chain.scratch_path(), template)
     except EmptyFile:
         return []
-    return [InputFile(_own_copy(path), dialect, id_type)]
-
-
-def _files_for(chain: Chain, path: str) -> Files:
-    """A cluster run may read local files too."""
-    return chain.files if is_uri(path) else Files()
+    return [InputFile(own_copy(dialect.name, path), dialect, id_type)]
 
 
 def _sniffed(chain: Chain, entry: Entry, dialect: Dialect) -> Dialect:
-    with _files_for(chain, entry.path).open(entry.path) as file:
+    with files_for(chain, entry.path).open(entry.path) as file:
         return sniff(file, dialect)
-
-
-def _own_copy(path: str) -> Entry:
-    """A file that we wrote for this run is known by its contents."""
-    with open(path, "rb") as file:
-        return Entry(path, os.path.getsize(path), "copy " + hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def _files_at(chain: Chain, path: str, template: Dialect, look: Any) -> Iterator[InputFile]:
     try:
-        entries = _entries(chain, path)
+        waiting = find_files(chain, path)
         first: Dialect | None = None
 
-        def settle(named: tuple[str, Entry]) -> InputFile | None:
+        def settle(found: Found) -> InputFile | None:
             # Often only the first part in a folder has the header.
-            inherited = {"header_names": first.header_names} if first and first.format == "edges" else {}
+            names = first.header_names if first and first.format == "edges" else []
+            dialect = dataclasses.replace(template, name=found.name, outright=found.outright, header_names=names)
             try:
-                return InputFile(named[1], look(named[1], dataclasses.replace(template, name=named[0], **inherited)))  # type: ignore[arg-type]
+                return InputFile(found, look(found.entry, dialect))
             except EmptyFile:
                 return None
+            except (InputError, FileNotFoundError):
+                with unchanged(chain, [found]):
+                    raise
 
-        while entries and not first:
-            if file := settle(entries.pop(0)):
+        while waiting and not first:
+            if file := settle(waiting.pop(0)):
                 first = file.dialect
                 yield file
-        yield from filter(None, in_threads(settle, entries, _HEADS_AT_ONCE))
+        yield from filter(None, in_threads(settle, waiting, _HEADS_AT_ONCE))
     except PermissionError as error:
         raise InputError(f"{error.filename}: no permission to read it") from None
-
-
-def _entries(chain: Chain, path: str) -> list[tuple[str, Entry]]:
-    """Each file, and the name by which the user knows it."""
-    chain.runner.check_reach(path)
-    if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
-        # A pipe can be read only once.
-        with open(copy := chain.scratch_path(), "wb") as target:
-            if path == "-":
-                shutil.copyfileobj(sys.stdin.buffer, target)
-            else:
-                with open(path, "rb") as pipe:
-                    shutil.copyfileobj(pipe, target)
-        return [("standard input" if path == "-" else path, _own_copy(copy))]
-    entries = _files_for(chain, path).list_inputs(path)
-    if not entries and not os.path.isdir(path):
-        if not is_uri(path) and (matches := sorted(glob.glob(path))):
-            return [named for match in matches for named in _entries(chain, match)]
-        raise InputError(f"{path}: no such file or folder; check the name")
-    depth = len(path.rstrip("/").split("/"))
-    visible = [
-        entry for entry in entries if not any(part.startswith(("_", ".")) for part in entry.path.split("/")[depth:])
-    ]
-    return [
-        (entry.path, entry if is_uri(path) else entry._replace(path=os.path.abspath(entry.path))) for entry in visible
-    ]
 
 
 class Reading:
@@ -170,10 +146,7 @@ class Reading:
     def __init__(self, chain: Chain, files: list[InputFile], bytes_per_mapper: float) -> None:
         self.size = sum(file.entry.size for file in files)
         self.mappers = chain.runner.tasks(self.size, bytes_per_mapper)
-        identities = [
-            (None if file.entry.stamp.startswith("copy") else file.entry.path, *file.entry[1:], vars(file.dialect))
-            for file in files
-        ]
+        identities = [(file.found.origin and file.entry.path, *file.entry[1:], vars(file.dialect)) for file in files]
         self.feed = Feed(fingerprint(identities), [])
         self.inputs = [
             {"path": file.entry.path, "size": file.entry.size, "dialect": vars(file.dialect)} for file in files
@@ -183,14 +156,18 @@ class Reading:
             "chunk_bytes": min(max(self.size // _CHUNKS_PER_CORE // (os.cpu_count() or 1), 1 << 20), 8 << 20),
         }
         self.feed.ready = lambda: self._cut(chain, files)
+        self.feed.unchanged = lambda: unchanged(chain, [file.found for file in files])
 
     def _cut(self, chain: Chain, files: list[InputFile]) -> None:
         feed, share = self.feed, self.size / self.mappers
         pieces: list[tuple[float, list[Any]]] = []
+        # A task that Hadoop feeds knows its file by the path alone, without the host or the role.
+        uses = Counter(below_host(file.entry.path) for file in files)
         for number, (file, described) in enumerate(zip(files, self.inputs)):
             entry, dialect = file.entry, file.dialect
             path = described["path"] = entry.path if is_uri(entry.path) else chain.runner.share(entry.path)
-            if not dialect.splittable or path.rpartition("/")[2].startswith(("_", ".")):
+            mistakable = is_uri(entry.path) and uses[below_host(entry.path)] > 1
+            if not dialect.splittable or mistakable or path.rpartition("/")[2].startswith(("_", ".")):
                 pieces.append((entry.size, [number, 0, None]))
             elif chain.runner.on_this_machine:
                 parts = max(round(entry.size / share), 1)
@@ -219,7 +196,7 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
 
     columns, headings = [], []
     for file in files:
-        with _files_for(chain, file.entry.path).open(file.entry.path) as stream:
+        with unchanged(chain, [file.found]), files_for(chain, file.entry.path).open(file.entry.path) as stream:
             columns += [rows.columns["source"] for chunk in file_chunks(stream, file.dialect) for rows in parse(chunk)]
         if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
             headings.append(pa.array(file.dialect.header_names, pa.string()))
@@ -239,23 +216,3 @@ def describe(chain: Chain, files: list[InputFile], understood: dict[str, str]) -
         chain.progress.note("input", f"{names[0]}{more}: {description}")
     if len(groups) > _DESCRIBED_FILES:
         chain.progress.note("input", f"and files in {counted(len(groups) - _DESCRIBED_FILES, 'more layout')}")
-
-
-def parse_time(option: str, value: Any, date_order: str | None) -> float | None:
-    """A time given as an option, read as those in files are."""
-    import math
-
-    import pyarrow as pa
-
-    from mrlink.mr_jobs.formats.times import AmbiguousDate, parse_times, settle_date_order
-
-    if value is None:
-        return None
-    text = pa.array([str(value)])
-    try:
-        seconds = float(parse_times(text, date_order or settle_date_order(text))[0])
-    except AmbiguousDate:
-        raise InputError(f"{option} {value}: day and month could be swapped; pass --date-order dmy or mdy") from None
-    if not math.isfinite(seconds):
-        raise InputError(f"{option} {value} is not a time; write it as 2024-05-31, 2024-05-31T12:00Z or Unix seconds")
-    return seconds

@@ -7,7 +7,7 @@ from typing import Any
 from mrlink.mr_jobs.runtime.errors import InputError
 from mrlink.mr_jobs.runtime.threads import available_cores
 from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
-from mrlink.mr_jobs.scoring.model import Model, import_lightgbm, load_model, model_text
+from mrlink.mr_jobs.scoring.model import Model, load_model, model_text
 from mrlink.mr_jobs.training_rows import TrainingRows
 from mrlink.pipelines.chain import Chain, SideFile
 from mrlink.pipelines.fitting import TOP_K, fit
@@ -28,8 +28,8 @@ class Learning:
         self.model: Model | None = load_model(options.model) if options.model else None
         self.trains = options.command == "train" or ("learned" in options.methods and not self.model)
         self.wanted = ("time",) if self.trains or (self.model and self.model["graph"]["times"]) else ()
-        if (self.trains or (self.model and self.model["trees"])) and not importlib.util.find_spec("lightgbm"):
-            import_lightgbm()  # fails, with the command to install it
+        if self.trains and not importlib.util.find_spec("lightgbm"):
+            raise InputError('training needs LightGBM; in a copy of mrlink\'s source, run: pip install ".[learn]"')
 
     def model_file(
         self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]] | None = None
@@ -83,7 +83,7 @@ class Learning:
             if sources >= _SOURCES * 0.9:
                 break
         chain.progress.begin("fit the ranker")
-        model = fit(rounds, singles, options.seed, options.threads or available_cores())
+        model = fit(rounds, singles, options.seed, options.threads or available_cores(), chain.scratch_path())
         chain.progress.end()
         return {"graph": described} | model
 

@@ -6,7 +6,7 @@ import difflib
 import math
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 from mrlink.mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
@@ -32,6 +32,18 @@ _MAX_ITERATIONS = 1000
 _POSITIVE = (lambda value: value > 0, "above 0")
 _SHARE = (lambda value: 0 < value < 1, "between 0 and 1")
 _ANY = (lambda value: True, "")
+
+
+class FileName(str):
+    """Text from the command line that names a file, where a Python caller's list of strings would hold ids."""
+
+    def __fspath__(self) -> str:
+        return str(self)
+
+
+def _files(group: str, commands: str, text: str, action: str = "append", **parser: Any) -> Any:
+    """An option that takes files, which add up, or in Python a table."""
+    return _option(group, commands, text, None, FileName, action=action, metavar="FILE", **parser)
 
 
 def _option(
@@ -75,26 +87,26 @@ class Options:
     undirected: bool = _option("graph", _ALL, "links hold both ways, whatever the input declares", False)
     weighted: bool = _option("graph", _ALL, "follow the links' weights; repeats add up", False)
     max_degree: int | None = _option("graph", _GRAPH, "first remove the nodes with more neighbours", None, int, _POSITIVE, metavar="N")
-    reposts: Any = _option("graph", _GRAPH, "who reposted whom, for rtp and rtv", nargs="+", action="extend", metavar="FILE")
+    reposts: Any = _files("graph", _GRAPH, "who reposted whom, for rtp and rtv", nargs="+", action="extend")
     since: Any = _option("graph", _GRAPH, "only reposts from this time on", metavar="TIME")
     until: Any = _option("graph", _GRAPH, "only reposts before this time", metavar="TIME")
 
-    sources: Any = _option("suggestions", "predict", "only for these ids, one on each line", metavar="FILE")
-    targets: Any = _option("suggestions", "predict", "only these ids may be suggested", metavar="FILE")
-    exclude: Any = _option("suggestions", "predict", "pairs never to suggest, in either direction", metavar="FILE")
+    sources: Any = _files("suggestions", "predict", "only for these ids, one on each line")
+    targets: Any = _files("suggestions", "predict", "only these ids may be suggested")
+    exclude: Any = _files("suggestions", "predict", "pairs never to suggest, in either direction")
     keep_existing: bool = _option("suggestions", "predict evaluate", "existing links are candidates too", False)
     top_n: int | None = _option("suggestions", "predict", "the N best of all pairs", None, int, _POSITIVE, metavar="N")
     threshold: float | None = _option("suggestions", "predict", "all pairs that score at least T", None, float, metavar="T")
     explain: bool = _option("suggestions", "predict", "add a column of reasons", False)
     fill: bool = _option("suggestions", "predict", "pad short lists with popular accounts", False)
 
-    pairs: Any = _option("pairs", "score", "the pairs to score", metavar="FILE")
+    pairs: Any = _files("pairs", "score", "the pairs to score")
     least_plausible: int | None = _option("pairs", "score", "instead, list the N weakest existing links", None, int, _POSITIVE, metavar="N")
 
     holdout: float | None = _option("test links", "split evaluate", "hide this share of the links", None, float, _SHARE, metavar="SHARE")
     before: Any = _option("test links", "split evaluate", "hide the links that first appear from this time on", metavar="TIME")
-    test: Any = _option("test links", "evaluate", "new links, or a later snapshot", metavar="FILE")
-    negatives: Any = _option("test links", "evaluate", "fixed non-links, for auc and mrr", metavar="FILE")
+    test: Any = _files("test links", "evaluate", "new links, or a later snapshot")
+    negatives: Any = _files("test links", "evaluate", "fixed non-links, for auc and mrr")
     repeats: int = _option("test links", "evaluate", "holdouts to average over", 1, int, _POSITIVE, metavar="N")
     sample: int | None = _option("test links", "evaluate", "score only N random sources", None, int, _POSITIVE, metavar="N")
 
@@ -126,6 +138,10 @@ class Options:
     @classmethod
     def fields_of(cls, command: str) -> list[dataclasses.Field[Any]]:
         return [field for field in dataclasses.fields(cls) if command in field.metadata.get("commands", ())]
+
+    @classmethod
+    def file_options(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls) if field.metadata.get("kind") is FileName]
 
     @classmethod
     def of(cls, command: str, keywords: dict[str, Any]) -> "Options":
@@ -236,23 +252,38 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _is_text(field: dataclasses.Field[Any], value: Any) -> bool:
+    """Whether a Python value can stand for what the command line would give as text."""
+    parser = field.metadata["parser"]
+    if isinstance(value, os.PathLike):
+        return parser.get("metavar", "").startswith(("PATH", "FILE", "DIR"))
+    if isinstance(value, str) or parser.get("metavar") == "TIME":
+        return True
+    if field.name in ("combine", "borda"):
+        return all(isinstance(each, str | dict) for each in (value if isinstance(value, list | tuple) else [value]))
+    listed = field.name in ("score", "columns", "repost_columns") and isinstance(value, Collection)
+    return listed and all(isinstance(each, str) for each in value)
+
+
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind, (test, demand) = field.metadata["kind"], field.metadata["must"]
+    if (kind is str and not _is_text(field, value)) or (kind is FileName and isinstance(value, numbers.Number)):
+        raise InputError(f"{flag(field.name)} must be text, not {value!r}")
     if (choices := field.metadata["parser"].get("choices")) and value not in choices:
         raise InputError(f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}")
-    if kind is str and isinstance(value, numbers.Number) and field.metadata["parser"].get("metavar") != "TIME":
-        raise InputError(f"{flag(field.name)} must be text, not {value!r}")
+    if kind is bool and not (isinstance(value, Hashable) and value in (True, False)):
+        raise InputError(f"{flag(field.name)} must be True or False, not {value!r}")
     if kind in (int, float):
         number = isinstance(value, numbers.Integral if kind is int else numbers.Real) and math.isfinite(value)
         if not (number and test(value)):
             raise InputError(
                 f"{flag(field.name)} must be a {'whole ' * (kind is int)}number {demand}".rstrip() + f", not {value!r}"
             )
-    return value if kind is str else kind(value)
+    return value if issubclass(kind, str) else kind(value)
 
 
 def _names(value: Any) -> list[str]:
-    text = value if isinstance(value, str) else ",".join(map(str, value or []))
+    text = value if isinstance(value, str) else ",".join([] if value is None else value)
     return [name for name in text.split(",") if name]
 
 

@@ -1,11 +1,8 @@
-"""Where results go. They appear whole or not at all, and nothing that we did not write is removed."""
+"""Where a job's rows go: into memory, a stream, a file or a folder of parts."""
 
 import contextlib
 import os
 import shutil
-import stat
-import sys
-import uuid
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
@@ -13,89 +10,37 @@ from mrlink.mr_jobs.formats.dialect import OUTPUT_FORMATS
 from mrlink.mr_jobs.runtime.errors import InputError
 from mrlink.mr_jobs.runtime.job import PUBLISHED
 from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.pipelines.folders import remove_abandoned
+from mrlink.pipelines.writing import (
+    check_ending,
+    is_stream,
+    stdout_takes_text_only,
+    whole_file,
+    whole_folder,
+    whole_path,
+    writable_path,
+)
 
 if TYPE_CHECKING:
     from mrlink.pipelines.chain import Chain, Job
 
 _COPY_BYTES = 1 << 22
 _ALIASES = {"pq": "parquet", "ndjson": "jsonl", "json": "jsonl"}
-_NOT_WRITTEN = ("xlsx", "xls", "bz2", "zst", "zip", "xz")
 
 
-def _is_stream(path: str) -> bool:
-    return path.startswith("/dev/std") or (
-        os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-    )
-
-
-def check_writable(path: str, inputs: Sequence[str] = ()) -> None:
-    if is_uri(path) or os.path.isdir(path):
-        raise InputError(f"{path}: this output is a single local file; give a file name")
-    if _is_stream(path):
-        return
-    folder = os.path.dirname(os.path.realpath(path))
-    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
-        raise InputError(f"{path}: its folder is missing or not writable; create it, or choose another")
-    if os.path.exists(path) and any(os.path.exists(other) and os.path.samefile(path, other) for other in inputs):
-        raise InputError(f"{path} is also an input; choose another name for the output")
-
-
-def _beside(path: str) -> str:
-    return os.path.join(os.path.dirname(path), f".mrlink-{uuid.uuid4().hex}")
-
-
-@contextlib.contextmanager
-def whole_path(path: str) -> Iterator[str]:
-    """A name to write to. The file takes the path's place only if the block succeeds."""
-    if _is_stream(path):
-        yield path
-        return
-    path = os.path.realpath(path)
-    draft = _beside(path)
-    try:
-        yield draft
-        if os.path.exists(path):
-            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)
-
-
-@contextlib.contextmanager
-def whole_file(path: str) -> Iterator[IO[bytes]]:
-    check_writable(path)
-    with whole_path(path) as draft, open(draft, "ab") as file:
-        yield file
-
-
-def check_empty_folder(chain: "Chain", path: str) -> None:
+def empty_folder(chain: "Chain", path: str) -> str:
+    """The checked place of a folder to fill, which no longer depends on the working directory."""
     chain.runner.check_reach(path)
     if is_uri(path):
-        taken = bool(chain.files.list(path))
+        place, taken = path.rstrip("/"), bool(chain.files.list(path))
     else:
+        remove_abandoned(place := os.path.realpath(path))
         taken = bool(os.listdir(path)) if os.path.isdir(path) else os.path.lexists(path.rstrip("/"))
     if taken:
         raise InputError(f"{path} is not an empty folder; choose a new one, or empty it yourself")
-    if f"{chain.root}/".startswith(f"{path.rstrip('/') if is_uri(path) else os.path.realpath(path)}/"):
+    if f"{chain.root}/".startswith(f"{place}/"):
         raise InputError(f"{path} holds the work folder; choose another")
-
-
-@contextlib.contextmanager
-def whole_folder(path: str) -> Iterator[str]:
-    """A folder to fill. It becomes the given one, which is empty or missing, only if the block succeeds."""
-    path = os.path.realpath(path)
-    # A folder that exists may be a mount point or someone's working directory, so it is filled, not replaced.
-    existing = os.path.isdir(path)
-    os.makedirs(draft := _beside(os.path.join(path, "") if existing else path))
-    try:
-        yield draft
-        for name in sorted(os.listdir(draft), reverse=True) if existing else ():
-            os.rename(os.path.join(draft, name), os.path.join(path, name))
-        if not existing:
-            os.rename(draft, path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    return place
 
 
 class Destination:
@@ -108,9 +53,11 @@ class Destination:
         # One file is put together by the driver, so that its bytes do not depend on the number of parts.
         self.part_form = self.form if self.is_folder else self.form.removesuffix(".gz").replace("parquet", "arrow")
         if path and self.is_folder:
-            check_empty_folder(chain, path)
-        elif path and path != "-":
-            check_writable(path, inputs)
+            self.path = empty_folder(chain, path)
+        elif path is not None:
+            self.path = writable_path(path, inputs)
+        if path == "-" and self.form != self.part_form and stdout_takes_text_only():
+            raise InputError(f"standard output takes only text here, and {self.form} is not; give a file as the output")
 
     def deliver(self, job: "Job", id_type: Any = None) -> Any:
         """Move the job's parts here. Returns the table, if that is the destination."""
@@ -122,7 +69,7 @@ class Destination:
                 "TSV, JSON Lines and Parquet leave ids untouched",
             )
         if path and is_uri(path):
-            chain.files.move_parts(published, path.rstrip("/"))
+            chain.files.move_parts(published, path)
             return None
         parts = [
             entry.path for entry in chain.files.list(published) if entry.path.rpartition("/")[2].startswith("part-")
@@ -130,7 +77,7 @@ class Destination:
         if path is None:
             import pyarrow as pa
 
-            from mrlink.pipelines.tables import with_id_type
+            from mrlink.mr_jobs.formats.writer import with_id_type
 
             tables = self._tables(parts)
             return with_id_type(pa.concat_tables([next(tables).empty_table(), *tables]), id_type)
@@ -140,10 +87,9 @@ class Destination:
                 for part in parts:
                     self._fetch([part], os.path.join(draft, part.rpartition("/")[2]))
                 open(os.path.join(draft, "_SUCCESS"), "w").close()
-        elif path == "-":
-            sys.stdout.flush()
-            self._join(parts, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+        elif is_stream(path):
+            with whole_file(path) as stream:
+                self._join(parts, stream)
         else:
             with whole_path(path) as draft:
                 self._fetch(parts, draft)
@@ -188,11 +134,13 @@ class Destination:
 def _form_of(path: str, asked: str | None) -> str:
     """--format wins over the extension, but a name that says .gz always gets gzip."""
     stem = path.rstrip("/").lower()
+    if not path.endswith("/"):  # a folder's name may be anything
+        check_ending(path[: len(stem.removesuffix(".gz"))], [*OUTPUT_FORMATS, *_ALIASES])
     extension = stem.removesuffix(".gz").rpartition(".")[2]
     extension = _ALIASES.get(extension, extension)
     form = asked or (extension if extension in OUTPUT_FORMATS else "tsv")
     if stem.endswith(".gz"):
         form = form.removesuffix(".gz") + ".gz"
-    if extension in _NOT_WRITTEN or form not in OUTPUT_FORMATS:
+    if form not in OUTPUT_FORMATS:
         raise InputError(f"{path}: this form is not written; use one of .{', .'.join(OUTPUT_FORMATS)}")
     return form

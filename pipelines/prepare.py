@@ -1,20 +1,21 @@
 """The first half of every command: from files to the prepared graph, by number nodes, symmetrize and row-normalize."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import numpy as np
 
 from mrlink.mr_jobs.number_nodes import NumberNodes
 from mrlink.mr_jobs.row_normalize import RowNormalize
-from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain, Job
-from mrlink.pipelines.inputs import InputFile, Reading, describe, open_inputs, parse_time
+from mrlink.pipelines.doubts import check_first_rows, check_roles
+from mrlink.pipelines.inputs import InputFile, Reading, describe, open_inputs
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.runners.base import Launch, Memory
+from mrlink.pipelines.window import Window
 
 _DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
 _NUMBERING_BYTES = 100
@@ -43,24 +44,19 @@ class Dataset:
     def __init__(self, chain: Chain, edges: Any, wanted: tuple[str, ...] = ()) -> None:
         options = chain.options
         self.chain = chain
-        self.before, self.since, self.until = (
-            parse_time(f"--{name}", getattr(options, name), options.date_order) for name in ("before", "since", "until")
-        )
-        if self.since is not None and self.until is not None and self.since >= self.until:
-            raise InputError("--since must be earlier than --until")
-        needed = (("weight",) if options.weighted else ()) + (("time",) if self.before is not None else ())
+        self.window = Window(options)
+        needed = (("weight",) if options.weighted else ()) + (("time",) if self.window.before is not None else ())
         self.links = open_inputs(chain, edges, "links", wanted, needed)
-        self.id_type = self.links[0].id_type
         self.files = list(self.links)
         if options.reposts is not None:
-            windowed = (self.before, self.since, self.until) != (None, None, None)
-            needed = ("time",) if windowed else ()
+            needed = ("time",) if self.window.given else ()
             self.files += open_inputs(chain, options.reposts, "reposts", ("weight", *wanted), needed)
         for role in ("test", "negatives", "exclude"):
             self.files += self.side_files(getattr(options, role), role)
         self.sources = self.side_files(options.sources, "ids")
         self.targets = self.side_files(options.targets, "ids")
         self.pairs = self.side_files(options.pairs, "pairs")
+        check_roles(self.links, self.files[len(self.links) :] + self.sources + self.targets + self.pairs)
         if options.fill:  # accounts without any link get popular ones too
             self.files += self.sources
 
@@ -76,7 +72,7 @@ class Dataset:
         files = self.files + self.sources + self.targets + self.pairs
         return [file.entry.path for file in files] + [self.chain.options.model or ""]
 
-    @functools.cached_property
+    @lazy
     def numbered(self) -> Job:
         chain = self.chain
         reading = Reading(chain, self.files, sizing.BYTES_PER_MAPPER)
@@ -93,9 +89,23 @@ class Dataset:
         describe(chain, self.files + self.sources + self.targets + self.pairs, job.summary.get("understood", {}))
         if not job.summary.get("links lines"):
             raise self.links[0].dialect.error("it holds no links; give a file with two ids on each line")
-        if self.before is not None and job.summary.get("links with time", 0) < job.summary["links lines"]:
+        if self.window.before is not None and job.summary.get("links with time", 0) < job.summary["links lines"]:
             raise self.links[0].dialect.error("--before needs a time for every link; give a file with a time column")
+        check_first_rows(self.files, job.summary["reading"]["mentions"])
+        self.window.check_one_scale(job.summary["reading"]["time scales"])
         return job
+
+    @property
+    def integer_type(self) -> str | None:
+        """The Arrow type of all ids, if the links came with integers that have one."""
+        return self.numbered.summary["reading"]["integer type"]
+
+    @property
+    def id_type(self) -> Any:
+        """The type for the ids of a table in memory."""
+        import pyarrow as pa
+
+        return self.links[0].id_type or (self.integer_type and pa.type_for_alias(self.integer_type))
 
     @property
     def timed(self) -> bool:
@@ -104,7 +114,7 @@ class Dataset:
     def time_span(self, graph: Prepared) -> str:
         """For a --before that leaves one side empty: numbers may have been meant as something other than Unix time."""
         times = graph.facts.get("time percentiles")
-        if self.before is None or not times:
+        if self.window.before is None or not times:
             return ""
         first, last = (np.datetime64(int(times[at]), "s") for at in (0, -1))
         return f" (the links' times were read as running from about {first} to {last})"
@@ -114,24 +124,21 @@ class Dataset:
         options = self.chain.options
         if options.holdout is not None:
             return [{"holdout": options.holdout, "seed": options.seed + repeat}]
-        return [] if self.before is None else [{"before": self.before}]
+        return [] if self.window.before is None else [{"before": self.window.before}]
 
     def prepare(self, splits: list[dict[str, Any]] | None = None, for_training: bool = False) -> Prepared:
         chain, options, nodes = self.chain, self.chain.options, self.numbered
         lines = sum(count for name, count in nodes.summary.items() if name.endswith(" lines"))
         tasks = chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
         settings: dict[str, Any] = {"directed": options.directed, "weighted": options.weighted, "splits": splits or []}
-        settings |= {"since": self.since, "until": self.until, "ignore_test_files": for_training}
+        settings |= {"since": self.window.since, "until": self.window.until, "ignore_test_files": for_training}
         dictionary = nodes.summary["dictionary bytes"]
         memory = Memory(dictionary, nodes.summary["ids"] * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
         launch = Launch(
             Symmetrize, ["symmetrize"], settings, lines, nodes.launch.reducers, tasks, memory, reports=False
         )
         rows = chain.job(launch, nodes, nodes=nodes)
-        doubtful = sorted(
-            {name for file in self.files if file.dialect.role != "ids" for name in file.dialect.doubtful_first_row}
-        )
-        settings = {"max_degree": options.max_degree, "doubtful_ids": doubtful}
+        settings = {"max_degree": options.max_degree}
         directed = bool(nodes.summary["declares direction"]) if options.directed is None else options.directed
         # The graph is written through a mapping, whose pages a container is charged for.
         written = dictionary + lines * (8 + 16 * (options.weighted or self.timed)) * (1 + directed)
@@ -143,23 +150,7 @@ class Dataset:
         return graph
 
     def _check(self, graph: Prepared) -> None:
-        counts, degrees = graph.counts, graph.facts["doubtful ids"]
-        for dialect in (file.dialect for file in self.files if file.dialect.role != "ids"):
-            fields = dialect.doubtful_first_row
-            if fields and dialect.header_names and (used := [name for name in fields if name in degrees]):
-                raise dialect.error(
-                    f"its first row looks like a header, but {used[0]!r} is also an id; pass --header or --no-header"
-                )
-            if (
-                fields
-                and not dialect.header_names
-                and dialect.role == "links"
-                and all(0 <= degrees.get(name, 0) <= 1 for name in fields)
-            ):
-                self.chain.progress.warn(
-                    f"{dialect.name}: the first row was read as a link, but neither {fields[0]!r} nor {fields[1]!r} "
-                    "appears again; if it is a header, pass --header"
-                )
+        counts = graph.counts
         if self.chain.options.reposts is not None:
             log = next(file.dialect for file in self.files if file.dialect.role == "reposts")
             if not counts.get("repost pairs"):

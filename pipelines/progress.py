@@ -1,9 +1,12 @@
 """What the user sees on standard error: a bar on a terminal, plain lines elsewhere, and the closing summary."""
 
+import io
 import sys
 import warnings
 from time import perf_counter
 from typing import Any
+
+from mrlink.mr_jobs.runtime.errors import printable
 
 _BAR_AFTER_SECONDS = 1.0
 _LINE_EVERY_SECONDS = 5.0
@@ -20,15 +23,10 @@ def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
-def printable(text: str) -> str:
-    """Ids and file names must not steer the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
-
-
 class Progress:
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
-        self.stream = sys.stderr  # the inline runner replaces sys.stderr while a task runs
+        self.stream = sys.stderr or io.StringIO()  # a process without a console has none
         self.began = perf_counter()
         self.summary: list[tuple[str, str]] = []
         self.seconds: dict[str, float] = {}
@@ -48,12 +46,15 @@ class Progress:
     def warn(self, text: str) -> None:
         """For the summary; a quiet run still has to hear of it."""
         if self.quiet:
-            warnings.warn(text, stacklevel=1)
+            warnings.warn(printable(text), stacklevel=1)
         self.note("note", text)
 
     def note(self, topic: str, text: str) -> None:
         if (topic, text) not in self.summary:
             self.summary.append((topic, text))
+
+    def retract(self, topic: str, text: str) -> None:
+        self.summary = [line for line in self.summary if line != (topic, text)]
 
     def begin(self, step: str) -> None:
         self.end()

@@ -1,10 +1,10 @@
 """The second half: start matrix, PPR multiplies, and a last job over the blocks that come out of them."""
 
-import functools
 from typing import Any
 
 from mrlink.mr_jobs.ppr_multiply import PPRMultiply
 from mrlink.mr_jobs.runtime.job import BlockJob
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.score_statistics import ScoreStatistics
 from mrlink.mr_jobs.scoring.methods import WALKS, Scoring, parts_of
 from mrlink.mr_jobs.scoring.work import paths_followed, row_overhead
@@ -40,7 +40,7 @@ class Pass:
         )
         self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
 
-    @functools.cached_property
+    @lazy
     def start(self) -> Job:
         settings = self.settings | self.choice | {"block_rows": self.chain.options.block_rows}
         memory = Memory(heap=100 * self.graph.counts["nodes"])

@@ -130,18 +130,3 @@ def _from_sparse(matrix: Any, dialect: Dialect) -> Any:
     return _with_lone_nodes(
         columns | {"weight": links.data[kept].astype(float)}, pa.array(np.arange(matrix.shape[0])), dialect
     )
-
-
-def with_id_type(table: Any, kind: Any) -> Any:
-    """Ids in the type that they came in. They stay text if a side file has added ids that this type cannot hold."""
-    if kind is None:
-        return table
-    try:
-        typed = [table[name].cast(kind) for name in ("source", "target")]
-    except pa.ArrowException:
-        return table
-    if pa.types.is_integer(kind) and any(
-        ids.cast(pa.string()) != table[name] for ids, name in zip(typed, ("source", "target"))
-    ):
-        return table
-    return table.set_column(0, "source", typed[0]).set_column(1, "target", typed[1])

@@ -119,16 +119,16 @@ def test_filters_apply_before_the_cut():
 
 def test_a_reason_is_given():
     outcome = cli("predict", links("u-a u-b a-x b-x a-y"), "--directed", "--score", "cn", "--top-k", 1, "--explain")
-    assert outcome.rows == [["u", "x", "cn", "1", "2", "through a, b"]]
+    assert outcome.rows == [["u", "x", "cn", "1", "2", "followed by a, b (whom the source follows)"]]
 
 
 def test_posts_and_views_are_not_mixed_up():
     reposts = links("u-j u-j u-k k-j k-j k-j k-m", "reposts.tsv")
     table = mrlink.predict(links("u-k"), directed=True, reposts=reposts, score="rtp,rtv", sources=["u"], explain=True)
-    assert rows_of(table) == [
+    assert rows_of(table.drop_columns("because")) == [
         ("u", "j", "rtp", 1, 2, "reposted 2 times"),
-        ("u", "j", "rtv", 1, 3, "reposted by k"),
-        ("u", "m", "rtv", 2, 1, "reposted by k"),
+        ("u", "j", "rtv", 1, 3, "reposted by k (whom the source follows)"),
+        ("u", "m", "rtv", 2, 1, "reposted by k (whom the source follows)"),
     ]
 
 

@@ -14,7 +14,7 @@ import mrlink
 from benchmarks.published import CITESEER_MRR, CLASSIC_AUC
 from mrlink.pipelines.commands import evaluate
 from mrlink.pipelines.report.results import attachment_exponent
-from tests.helpers import FOLLOWS, REPOSTS, cli, links, random_links, refusal, rows_of, write
+from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, links, random_links, refusal, rows_of, write
 from tests.reference import Reference, round36
 
 METHODS = ["ppr", "cn", "ra", "jaccard", "pa", "rtp", "combine:ra=1,rtp=1", "borda:cn=1,pa=1"]
@@ -272,3 +272,19 @@ def test_the_classic_auc_table(data, name):
         "methods"
     ]
     assert {method: 100 * methods[method]["auc"] for method in methods} == pytest.approx(CLASSIC_AUC[name], abs=1.5)
+
+
+def test_the_files_of_a_released_split_still_open():
+    train, test = (ROOT / "tests/stored/split-1" / name for name in ("train.tsv", "test.tsv"))
+    found = mrlink.split([train, test], before="2024-02-15")
+    assert [rows_of(side) for side in found] == [
+        [
+            ("7", "bo", 1, 1704412800),
+            ("bo", "007", 1, 1706745600),
+            ("bo", 'c"y', 2, 1704153600),
+            ("bo", "#ann", 1.5, 1704067200),
+            ('c"y', "=dee", 1, 31708800),
+        ],
+        [("7", "#ann", 3, 1709251200), ("bo", "=dee", 1, 1711929600), ('c"y', "#ann", 1, 1714521600)],
+    ]
+    assert mrlink.evaluate(train, test=test, weighted=True, score="cn")["graph"]["test_links"] == 3

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import FOLLOWS, ROOT, cli
+import mrlink
+from tests.helpers import FOLLOWS, ROOT, cli, write
 
 pytestmark = pytest.mark.install
 
@@ -36,7 +37,14 @@ def test_a_clean_install_runs_the_main_job(version, origin, tmp_path):
     if origin == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", source)
         [source] = tmp_path.glob("mrlink-*.whl")
-    run("env/bin/python", "-m", "pip", "install", "--no-compile", source)
+    write("mine/pyproject.toml", '[project]\nname = "mine"\nversion = "1"\n')
+    write("mine/pipelines/__init__.py", "OWNER = 'me'\n")
+    run("env/bin/python", "-m", "pip", "install", "--no-compile", "./mine", source)
+    assert run("env/bin/python", "-c", "import mrlink, pipelines; mrlink.predict; print(pipelines.OWNER)") == b"me\n"
+    assert run("env/bin/mrlink", "--version").decode().split() == ["mrlink", mrlink.__version__]
     for runner in ("inline", "local"):
         assert run("env/bin/mrlink", "predict", FOLLOWS, "-r", runner) == cli("predict", FOLLOWS).out
-    assert list(tmp_path.glob("env/lib/*/site-packages/pipelines/report/page.css"))
+    [record] = tmp_path.glob("env/lib/*/site-packages/mrlink-*/RECORD")
+    installed = {line.partition(",")[0] for line in record.read_text().splitlines()}
+    assert {path.partition("/")[0] for path in installed} == {"mrlink", record.parent.name, ".."}
+    assert {"mrlink/py.typed", "mrlink/pipelines/report/page.css"} <= installed

@@ -10,6 +10,7 @@ import pytest
 
 import mrlink
 from mrlink.mr_jobs.scoring.model import load_model
+from mrlink.mr_jobs.scoring.trees import margins, read_trees
 from mrlink.pipelines import learning
 from tests.helpers import FOLLOWS, ROOT, cli, links, refusal, rows_of, write
 
@@ -94,6 +95,26 @@ def test_a_small_graph_gets_the_best_single_score():
     single = re.search(r"using (\w+), the best single score: the graph is too small", outcome.err)[1]
     assert outcome.out.replace(b"learned", single.encode()) == cli("predict", FOLLOWS, "--score", single).out
     assert cli("predict", links("a-b b-c"), "--score", "learned").rows[0][:3] == ["a", "c", "learned"]
+
+
+def test_a_random_graph_is_not_called_small():
+    mrlink.train(np.random.default_rng(1).integers(20_000, size=(40_000, 2)), "model.json")
+    assert "paths and popularity say little" in load_model("model.json")["reason"]
+
+
+def test_trees_give_the_same_bits_as_lightgbm():
+    import lightgbm
+
+    rng = np.random.default_rng(1)
+    features = rng.normal(size=(3000, 6)).round(1).astype(np.float32)
+    labels = features[:, 0] * features[:, 1] + features[:, 2] ** 2
+    features[::7, 2] = np.nan
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(features, labels), 30)
+    features[::5, :2] = np.nan  # where training saw none
+    trees = read_trees(booster.model_to_string().split("\n"), 6)
+    assert margins(trees, features).tolist() == booster.predict(features, raw_score=True, num_threads=1).tolist()
+    with pytest.raises(mrlink.InputError, match="train a new one"):
+        read_trees(booster.model_to_string().split("\n"), 2)
 
 
 def test_a_ranker_that_loses_is_not_used(trained, monkeypatch):

@@ -116,11 +116,15 @@ def test_ids_that_look_like_column_names_stay_ids():
     assert read(write("links.csv", lines("{},{}\n", pairs))) == pairs
 
 
-def test_an_unknown_header_above_text_ids_is_pointed_out():
-    path = write("links.csv", "who,whom\n" + lines("{},{}\n"))
-    assert re.search("'who'.*'whom'.*--header", cli("predict", path).err)
-    assert "--header" not in cli("predict", write("clean.csv", lines("{},{}\n"))).err
-    assert graph_of(path, header=True, directed=True) == sorted(CLEAN)
+@pytest.mark.parametrize("names", ["who,whom", "u,v", "account1,account2", "Fan Name,Star Name"])
+def test_an_unknown_header_above_text_ids_is_never_a_link(names):
+    path, clean = write("links.csv", f"{names}\n" + lines("{},{}\n")), write("clean.csv", lines("{},{}\n"))
+    assert re.search("links.csv, line 1: neither .*--header or --no-header", refusal("predict", path))
+    assert graph_of(path, header=True, directed=True) == graph_of(clean, directed=True) == sorted(CLEAN)
+    assert len(graph_of(path, header=False)) == len(CLEAN) + 1
+    assert "neither" in refusal("predict", path, write("copy.csv", Path(path).read_text()))
+    for command, *option in map(str.split, ["predict --reposts", "evaluate --test", "score --pairs"]):
+        assert "begin the file with the names source and target" in refusal(command, clean, *option, path)
 
 
 def test_digits_in_the_first_lines_decide_nothing():
@@ -298,15 +302,15 @@ def test_a_column_without_a_name_is_not_guessed():
 )  # fmt: skip
 def test_spellings_of_a_time(text):
     moment = datetime(2024, 6, 1, 12, tzinfo=UTC).timestamp()
-    assert parse_times(pa.array([text]), "dmy").tolist() == [moment]
-    assert parse_times(pa.array([text, "Jan 2, 1970"]), "dmy").tolist() == [moment, 86400]
+    assert parse_times(pa.array([text]), "dmy").seconds.tolist() == [moment]
+    assert parse_times(pa.array([text, "Jan 2, 1970"]), "dmy").seconds.tolist() == [moment, 86400]
 
 
 def test_what_is_not_a_time():
     assert np.isnan(
         parse_times(
             pa.array(["soon", "2023-02-29", "2024-13-01", "2024-01-01 25:00", "2024-01-01 10:00 XYZ", ""]), "dmy"
-        )
+        ).seconds
     ).all()
 
 
@@ -321,11 +325,35 @@ def test_day_and_month_are_never_guessed():
     ]
 
 
+@pytest.mark.parametrize(
+    "numbers", [(45300, 45400.5), (2023, 2025), (20230105, 20250105), (20230105120000, 20250105120000)]
+)
+def test_numbers_that_are_not_unix_time_are_never_compared_with_dates(numbers):
+    numbered, dated = (
+        write(name, [("source", "target", "date"), ("a", "b", early), ("b", "c", late)])
+        for name, (early, late) in {"numbers.tsv": numbers, "dates.tsv": ("2023-01-05", "2025-01-05")}.items()
+    )
+    for arguments in (
+        ["evaluate", numbered, "--before", "2024-03-01"],
+        ["predict", dated, "--reposts", numbered, "--until", "2024-03-01"],
+        ["predict", dated, "--reposts", dated, "--since", numbers[1]],
+        ["split", dated, numbered, "--holdout", 0.5, "-o", "out"],
+        ["split", write("both.tsv", Path(dated).read_text() + f"c\td\t{numbers[0]}\n"), "--holdout", 0.5, "-o", "out"],
+    ):
+        assert "day number" in refusal(*arguments)
+    assert [side["source"].to_pylist() for side in mrlink.split(numbered, before=numbers[1])] == [["a"], ["b"]]
+
+
+def test_unix_time_may_run_through_1970():
+    path = write("links.tsv", [("source", "target", "time"), ("a", "b", -3e8), ("b", "c", 45300), ("c", "d", 1.7e9)])
+    assert [len(side) for side in mrlink.split(path, before="2000-01-01")] == [2, 1]
+
+
 def test_a_hive_folder_of_parquet():
     table = pa.table({"dst": [2, 3, 3], "src": [1, 2, 1], "day": [1, 1, 2]})
     parquet.write_to_dataset(table, "hive", partition_cols=["day"])
     write("hive/_SUCCESS", "")
-    assert graph_of("hive", directed=True) == [("1", "2"), ("1", "3"), ("2", "3")]
+    assert graph_of("hive", directed=True) == [(1, 2), (1, 3), (2, 3)]
     parquet.write_table(pa.table({"src": [1, None], "dst": [2, 3]}), "holes.parquet")
     assert "holes.parquet, row 2" in refusal("predict", "holes.parquet")
     assert "damaged" in refusal("predict", write("cut.parquet", b"PAR1\x15 and no more"))
@@ -384,9 +412,39 @@ def test_tweets():
     }
     for name, objects in forms.items():
         path = write(f"{name}.jsonl", "".join(json.dumps(each) + "\n" for each in objects))
-        assert read(path, role="reposts", wanted=["time"]) == [("1", "2", 1717243200)], name
-        assert read(path, role="reposts", tweet_ids="name") == [("u1", "u2")], name
+        assert read(path, role="reposts", wanted=["time"]) == [("1", "2", 0, 1717243200)], name
+        assert read(path, role="reposts", tweet_ids="name") == [("u1", "u2", 0)], name
     assert "share no id" in refusal("predict", write("handles.txt", "u1 u3\n"), "--reposts", "v1.jsonl")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_tweet_that_was_collected_twice_counts_once(version):
+    def retweet(number):
+        if version == 2:
+            return tweet("1", {"type": "retweeted", "id": "90", "author_id": "2"}) | {"id": str(number)}
+        users = {"user": {"id_str": "1"}, "retweeted_status": {"user": {"id_str": "2"}}}
+        return users | {"id": number, "id_str": str(number)}
+
+    days = {"monday.jsonl": [2**60, 2**60, 2**60 + 1], "tuesday.jsonl": [2**60 + 1, 2**60 + 2]}
+    logs = [write(name, "".join(json.dumps(retweet(at)) + "\n" for at in ids)) for name, ids in days.items()]
+    found = mrlink.predict([(1, 3)], reposts=[*logs, write("more.txt", "1 2\n1 2\n")], score="rtp")
+    assert rows_of(found) == [(1, 2, "rtp", 1, 3 + 2)]
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.uint16()])
+def test_integer_ids_of_parquet_stay_integers(kind):
+    parquet.write_table(pa.table({"src": pa.array([1, 2], kind), "dst": pa.array([2, 3], kind)}), path := "in.parquet")
+    cli("predict", path, "--explain", "-o", "out.parquet")
+    cli("predict", path, "--tasks", 2, "--format", "parquet", "-o", "parts/")
+    cli("score", path, "--pairs", path, "-o", "scores.parquet")
+    cli("score", path, "--least-plausible", 1, "-o", "weak.parquet")
+    stored = map(parquet.read_table, ["out.parquet", "parts", "scores.parquet", "weak.parquet"])
+    for table in (*stored, mrlink.predict(path), mrlink.split(path, holdout=0.5, quiet=False)[0]):
+        assert table["source"].type == table["target"].type == kind
+    assert parquet.read_table("out.parquet")["because"][0].as_py()[0]["id"] == 2
+    for newcomer in ("ann", "007"):
+        mrlink.predict(path, sources=["1", newcomer], fill=True, top_k=1, score="cn", output="filled.parquet")
+        assert parquet.read_table("filled.parquet")["source"].to_pylist() == ["1", newcomer]
 
 
 awkward_ids = (

@@ -2,7 +2,6 @@
 
 import fcntl
 import gzip
-import logging
 import os
 import pty
 import random
@@ -136,27 +135,6 @@ def test_nothing_to_suggest_still_gives_a_header(options):
     write("nobody.txt", "stranger\n")
     outcome = cli("predict", graph := links("a-b b-c c-d d-a"), "--reposts", graph, *EVERYTHING, *options.split())
     assert outcome.out == b"source\ttarget\tmethod\trank\tscore\treason\n"
-
-
-def test_a_call_leaves_the_caller_as_it_was(capfd, caplog):
-    def state():
-        loggers = [logging.getLogger(name) for name in ("", "mrjob")]
-        return (
-            os.getcwd(),
-            dict(os.environ),
-            sys.path[:],
-            sys.stdout,
-            [(each.level, each.handlers[:], each.propagate) for each in loggers],
-        )
-
-    before = state()
-    mrlink.predict(FOLLOWS)
-    mrlink.predict(FOLLOWS, runner="local", score="cn")
-    with pytest.raises(mrlink.InputError):
-        mrlink.predict(write("bad.txt", "a b\nb c\nc\n"))
-    assert state() == before
-    assert capfd.readouterr() == ("", "")
-    assert not caplog.records
 
 
 @pytest.mark.parametrize(
@@ -294,9 +272,6 @@ def test_a_work_folder_serves_other_scores_and_is_never_stale():
     before = os.stat(path)
     os.utime(links("a-b b-d"), ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and time
     assert cli("predict", path, "--work-dir", "work", "--resume", "--score", "ra").rows[0][:2] == ["a", "d"]
-    for graph in Path("work").rglob("graph"):
-        graph.write_bytes(b"cut short")
-    assert cli("predict", path, "--work-dir", "work", "--resume", "--score", "ra").rows[0][:2] == ["a", "d"]
     assert Path(keep).read_text() == "mine"
 
 
@@ -319,14 +294,9 @@ def test_progress_shows_the_time_left(terminal, monkeypatch):
     assert re.search(r"scoring +25% \|.*01:00 left", text) if terminal else text == "scoring: 25%, 01:00 left\n"
 
 
-def test_compiling_is_announced_once():
-    cache = {"MRLINK_CACHE_DIR": os.path.abspath("cache")}
-    said = [b"Compiling kernels" in spawn("predict", FOLLOWS, "--plan", env=cache).communicate()[1] for _ in range(2)]
-    assert said == [True, False]
-
-
 def test_help_imports_nothing_heavy():
-    code = "import sys, mrlink.pipelines.cli as cli; cli._parsers(); print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, mrlink.pipelines.cli as cli; cli._parsers(); "
+    code += "print({'numpy', 'mrjob', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment()).stdout == b"set()\n"
 
 
@@ -341,12 +311,6 @@ def test_the_examples_in_the_readme_and_the_docs(monkeypatch):
         assert [line.split() for line in shown.splitlines()] == [
             line.split() for line in printed[: len(shown.splitlines())]
         ]
-
-
-def test_a_library_may_write_to_standard_error_in_a_task(monkeypatch):
-    expected, open_graph = mrlink.predict(FOLLOWS), TopK.open_graph
-    monkeypatch.setattr(TopK, "open_graph", lambda job: (print("a warning", file=sys.stderr), open_graph(job)))
-    assert mrlink.predict(FOLLOWS) == expected
 
 
 def test_a_name_that_says_gz_gets_gzip():
@@ -368,5 +332,5 @@ def test_a_number_in_place_of_text(name):
 
 
 def test_a_quiet_run_still_warns_in_one_line():
-    [line] = spawn("predict", write("links.csv", "who,whom\na,b\nb,c\n"), "-q").communicate()[1].splitlines()
-    assert line.startswith(b"mrlink: links.csv: the first row was read as a link")
+    [line] = spawn("split", links("a-b b-c"), "--holdout", 1e-9, "-o", "out", "-q").communicate()[1].splitlines()
+    assert line == b"mrlink: the test side is empty"

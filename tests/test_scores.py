@@ -191,7 +191,7 @@ def test_fill_pads_with_the_most_followed():
 def test_reasons_name_the_neighbours_that_add_most():
     links = random_links(1, count=500)
     reference = Reference(links)
-    for u, v, _, _, _, reason in rows_of(mrlink.predict(links, score="ra", explain=True, top_k=2)):
+    for u, v, _, _, _, reason, _ in rows_of(mrlink.predict(links, score="ra", explain=True, top_k=2)):
         shared = np.flatnonzero(reference.both[reference.index[u]] * reference.both[reference.index[v]])
         named = [reference.index[name] for name in reason.removeprefix("through ").split(", ")]
         assert set(named) <= set(shared)

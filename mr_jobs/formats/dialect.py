@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.scoring.methods import SCORES
 
 MAX_ID_BYTES = 4096
 MAX_LINE_BYTES = 16 << 20
@@ -24,6 +25,7 @@ class Dialect:
     wanted: list[str] = dataclasses.field(default_factory=list)  # weight and time, to be read if the file has them
     needed: list[str] = dataclasses.field(default_factory=list)  # those of them that it must have
     positive_weights: bool = False
+    outright: bool = True  # false for a file that a folder or a pattern brought along
     # The user's options. Looking at the file settles those that are None.
     format: str | None = None
     delimiter: str | None = None
@@ -60,6 +62,19 @@ class Dialect:
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+
+    def check_first_row(self, ids_elsewhere: list[str]) -> None:
+        """Given which of its fields are ids elsewhere. A header's names are not, and a link's ids nearly always are."""
+        fields, line = self.doubtful_first_row, self.preamble_lines + (not self.header_names)
+        if self.role == "links":
+            remedy = "pass --header or --no-header"
+        else:
+            remedy = "begin the file with the names source and target, in place of any header that it has"
+        if self.header_names and ids_elsewhere:
+            raise self.error(f"it looks like a header, but {ids_elsewhere[0]!r} is also an id; {remedy}", line)
+        if not self.header_names and not ids_elsewhere and self.role != "exclude":  # there it would do no harm
+            doubt = f"neither {fields[0]!r} nor {fields[1]!r} appears again, so they could be a header or a pair of ids"
+            raise self.error(f"{doubt}; {remedy}", line)
 
     def describe(self) -> str:
         if self.format != "edges":
@@ -137,8 +152,20 @@ def _first_free_columns(dialect: Dialect, names: Sequence[str], taken: set[int])
     return dict(zip(dialect.id_columns, free))
 
 
+def are_own_results(names: Sequence[str]) -> bool:
+    """Whether these are the columns that predict or score writes."""
+    methods = [name.partition(":")[0] in (*SCORES, "combine", "borda") for name in names[2:]]
+    ranked = list(names[2:5]) == ["method", "rank", "score"]
+    return list(names[:2]) == ["source", "target"] and (ranked or (bool(methods) and all(methods)))
+
+
 def settle_columns(dialect: Dialect, names: Sequence[str], implied: Sequence[str] = ()) -> None:
     """Fix which field holds what: from the user's list, the header's names, or the format's own order."""
+    if not dialect.outright and dialect.role in ("links", "reposts", "test") and are_own_results(names):
+        raise dialect.error(
+            "it holds mrlink's own suggestions or scores, which are not links; move it out of the folder, "
+            "or name it outright to read it all the same"
+        )
     positions, dialect.declares_direction = positions_by_name(names, dialect.role)
     dialect.header_names = list(names)
     listed = dialect.columns or ([] if names else [*dialect.id_columns, *implied][: max(dialect.width, 2)])

@@ -74,6 +74,16 @@ def _above_numeric_ids(rows: list[Row], dialect: Dialect) -> Found:
     if numeric and 0 < start <= MAX_TITLE_LINES and shaped in ([], [start - 1]) and len(rows[start]) >= ends:
         dialect.doubtful_first_row = id_fields[start - 1] if shaped else []
         return start, rows[start - 1] if shaped else []
-    if len(rows) > 1 and len(id_fields[0]) == 2 and not any(are_numbers([field]) for field in id_fields[0]):
+    others = [field for fields in id_fields[1:] for field in fields]
+    if others and len(id_fields[0]) == 2 and all(_could_be_a_name(field, others) for field in id_fields[0]):
         dialect.doubtful_first_row = id_fields[0]
     return 0, []
+
+
+def _could_be_a_name(field: str, ids: Row) -> bool:
+    """Of a column, that is. Not so a number, an address, or what is built like the ids below it, as n12 is like n7."""
+    if len(field) == 1 and all(len(other) == 1 for other in ids):
+        return False
+    pattern = re.sub(r"\d+", "0", field)
+    patterned = pattern != field and any(re.sub(r"\d+", "0", other) == pattern for other in ids if other != field)
+    return not patterned and not re.search(r"^\W*\d|\d.*\d.*\d|\w@\w", field)

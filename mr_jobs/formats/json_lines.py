@@ -18,7 +18,13 @@ _TEXT = pa.string()
 _V1_USER = pa.struct({"id_str": _TEXT, "screen_name": _TEXT})
 _V2_USER = pa.struct({"id": _TEXT, "username": _TEXT})
 _REFERENCE = pa.struct({"type": _TEXT, "id": _TEXT, "author_id": _TEXT, "author": _V2_USER})
-_V2_TWEET = {"author_id": _TEXT, "author": _V2_USER, "created_at": _TEXT, "referenced_tweets": pa.list_(_REFERENCE)}
+_V2_TWEET = {
+    "id": _TEXT,
+    "author_id": _TEXT,
+    "author": _V2_USER,
+    "created_at": _TEXT,
+    "referenced_tweets": pa.list_(_REFERENCE),
+}
 _INCLUDES = pa.struct({"tweets": pa.list_(pa.struct({"id": _TEXT, "author_id": _TEXT})), "users": pa.list_(_V2_USER)})
 _TWEET_KEYS = {"retweeted_status", "referenced_tweets", "author_id", "id_str", "data", "user"}
 
@@ -99,8 +105,11 @@ def parse_tweets(chunk: Chunk) -> Rows:
     streamed = re.search(rb'"data"\s*:\s*\{', chunk.data[:4096])
     tweet = pa.struct(_V2_TWEET)
     schema = {"user": _V1_USER, "retweeted_status": pa.struct({"user": _V1_USER}), "includes": _INCLUDES}
-    table = _read(rows, schema | _V2_TWEET | {"data": tweet if streamed else pa.list_(tweet)})
-    column = {name: table[name].combine_chunks() for name in table.column_names}
+    schema |= _V2_TWEET | {"data": tweet if streamed else pa.list_(tweet), "id_str": _TEXT}
+    if b'"id_str"' in chunk.data:  # API v1.1, whose id is a number
+        del schema["id"]
+    table = _read(rows, schema)
+    column = {"id": pa.nulls(len(table), _TEXT)} | {name: table[name].combine_chunks() for name in table.column_names}
     by_name = chunk.dialect.tweet_ids == "name"
     everyone = np.arange(len(table))
 
@@ -112,6 +121,7 @@ def parse_tweets(chunk: Chunk) -> Rows:
             pc.struct_field(column["user"], v1_key).take(v1),
             pc.struct_field(column["retweeted_status"], ["user", v1_key]).take(v1),
             column["created_at"].take(v1),
+            column["id_str"].take(v1),
         )
     ]
     flat = pa.StructArray.from_arrays([column[name] for name in _V2_TWEET], fields=list(tweet))
@@ -122,9 +132,10 @@ def parse_tweets(chunk: Chunk) -> Rows:
     )
     found.append(_v2_reposts(*paged, column["includes"], by_name))
 
-    lines, sources, targets, times = zip(*found)
+    lines, sources, targets, times, tweets = zip(*found)
     rows.lines = np.concatenate(lines) if rows.lines is None else rows.lines[np.concatenate(lines)]
     rows.columns = {"source": pa.concat_arrays(sources), "target": pa.concat_arrays(targets)}
+    rows.columns["event"] = _event_keys(pa.concat_arrays(tweets))
     if "time" in chunk.dialect.wanted:
         rows.columns["time"] = pa.concat_arrays(times)
     rows.authorless = rows.columns["target"].null_count
@@ -132,8 +143,14 @@ def parse_tweets(chunk: Chunk) -> Rows:
     return rows
 
 
-def _v2_reposts(tweets: Any, lines: Array, includes: Any, by_name: bool) -> tuple[Array, Any, Any, Any]:
-    """Line, reposter, author and time of each reference of type "retweeted"."""
+def _event_keys(tweet_ids: Any) -> Array:
+    """By these, a tweet that was collected twice counts once. 0 stands for a tweet without a number."""
+    numbered = pc.match_substring_regex(tweet_ids, r"^\d{1,19}$")
+    return pc.if_else(numbered, tweet_ids, None).cast(pa.uint64()).fill_null(0).to_numpy()
+
+
+def _v2_reposts(tweets: Any, lines: Array, includes: Any, by_name: bool) -> tuple[Array, Any, Any, Any, Any]:
+    """Line, reposter, author, time and tweet of each reference of type "retweeted"."""
 
     def included(kind: str, field: str, ids: Any, at: Array) -> Any:
         """Look only in the same page, so that the answer does not depend on how the file was cut."""
@@ -158,4 +175,4 @@ def _v2_reposts(tweets: Any, lines: Array, includes: Any, by_name: bool) -> tupl
             pc.coalesce(pc.struct_field(each, ["author", "username"]), included("users", "username", number, lines))
             for each, number in zip((tweets, references), ids)
         ]
-    return lines, ids[0], ids[1], pc.struct_field(tweets, "created_at")
+    return lines, ids[0], ids[1], pc.struct_field(tweets, "created_at"), pc.struct_field(tweets, "id")

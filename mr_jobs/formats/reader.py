@@ -96,7 +96,7 @@ def _parquet_chunks(file: IO[bytes], dialect: Dialect) -> Iterator[Chunk]:
     from pyarrow import parquet
 
     if not file.seekable():  # the footer is read first
-        with tempfile.TemporaryFile(dir=".") as copy:
+        with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(file, copy)
             yield from _parquet_chunks(copy, dialect)
         return

@@ -42,6 +42,8 @@ class Rows:
         self.chunk, self.columns, self.lines = chunk, columns, lines
         self.skipped = 0  # bad lines, under --skip-bad-lines
         self.authorless = 0  # reposts of tweets that the file does not hold
+        self.time_scales: dict[str, str] = {}
+        self.integer_type: str | None = None  # of the ids, where the format has types
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -75,13 +77,16 @@ class Rows:
     def check(self) -> "Rows":
         """Turn ids into trimmed text and values into numbers, rejecting what is neither."""
         dialect = self.chunk.dialect
+        types = {self.columns[name].type for name in dialect.id_columns}
+        if all(map(pa.types.is_integer, types)):
+            self.integer_type = str(types.pop()) if len(types) == 1 else "int64"
         for name in dialect.id_columns:
             self._check_ids(name)
         if "weight" in self.columns:
             self._check_weights()
         if "time" in self.columns:
             try:
-                self.columns["time"] = parse_times(self.columns["time"], dialect.date_order)
+                self.columns["time"], self.time_scales = parse_times(self.columns["time"], dialect.date_order)
             except AmbiguousDate as doubt:
                 self.refuse(doubt.rows, "has a date whose day and month could be swapped; pass --date-order dmy or mdy")
             self.reject(

@@ -1,6 +1,6 @@
 """Times in their common spellings, as Unix seconds. A time without a zone is UTC."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -36,10 +36,30 @@ class AmbiguousDate(Exception):
         self.rows = rows
 
 
-def parse_times(values: Any, date_order: str | None) -> Array:
-    """Unix seconds for an Arrow array, with NaN for what cannot be read."""
+# How times are written. A number far from any likely Unix time may count days, years or anything else.
+DATES, UNIX_TIME, OTHER_NUMBERS = "dates", "Unix time", "other numbers"
+
+
+class Times(NamedTuple):
+    seconds: Array  # NaN for what cannot be read
+    scales: dict[str, str]  # each way of writing that occurs, with an example
+
+
+def parse_times(values: Any, date_order: str | None) -> Times:
+    numbers, seconds = _numbers_and_dates(values, date_order)
+    size, is_number = np.abs(numbers), ~np.isnan(numbers)
+    as_unix_time = _from_number(size)
+    likely = (as_unix_time >= 1e8) & (as_unix_time < 5e9) & ((size < 1e11) | (size >= 3e11))  # 202405311200 is a date
+    written = {DATES: np.isfinite(seconds), UNIX_TIME: likely, OTHER_NUMBERS: (size > 0) & ~likely}
+    scales = {name: str(values[int(rows.argmax())]) for name, rows in written.items() if rows.any()}
+    return Times(np.where(is_number, np.copysign(as_unix_time, numbers), seconds), scales)
+
+
+def _numbers_and_dates(values: Any, date_order: str | None) -> tuple[Array, Array]:
+    """The values that are bare numbers, and Unix seconds for the others. Each is NaN in the other's places."""
+    nothing = np.full(len(values), np.nan)
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
-        return _seconds(values)
+        return nothing, _seconds(values)
     # A failed cast is slow, so the first value picks the one to try.
     for kind in (pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
@@ -47,8 +67,9 @@ def parse_times(values: Any, date_order: str | None) -> Array:
             typed = values.cast(kind, safe=False)
         except pa.ArrowException:
             continue
-        return _from_number(_floats(typed)) if kind == pa.float64() else _seconds(typed)
-    return _parse_spellings(values, date_order)
+        return (_floats(typed), nothing) if kind == pa.float64() else (nothing, _seconds(typed))
+    text = _tidy(values)
+    return _floats(pc.if_else(pc.match_substring_regex(text, NUMBER), text, None)), _parse_spellings(text, date_order)
 
 
 def settle_date_order(values: Any) -> str | None:
@@ -72,7 +93,7 @@ def _seconds(values: Any) -> Array:
 
 def _from_number(numbers: Array) -> Array:
     """Past the year 5000 in seconds, a number counts milliseconds, and so on down to nanoseconds."""
-    return numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.abs(numbers), side="right")
+    return numbers / np.array([1, 1e3, 1e6, 1e9])[np.searchsorted([1e11, 1e14, 1e17], numbers, side="right")]
 
 
 def _field(parts: Any, name: str) -> Array:
@@ -84,9 +105,8 @@ def _lookup(words: Any, table: dict[str, int]) -> Array:
     return _floats(pa.array(list(table.values())).take(pc.index_in(words, pa.array(list(table)))))
 
 
-def _parse_spellings(values: Any, date_order: str | None) -> Array:
-    text = _tidy(values)
-    result = _from_number(_floats(pc.if_else(pc.match_substring_regex(text, NUMBER), text, None)))
+def _parse_spellings(text: Any, date_order: str | None) -> Array:
+    result = np.full(len(text), np.nan)
     for spelling in _SPELLINGS:
         unread = np.flatnonzero(np.isnan(result))
         rows = unread[pc.match_substring_regex(text.take(unread), spelling).to_numpy(zero_copy_only=False)]

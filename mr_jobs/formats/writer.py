@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.strings import from_strings, joined, text_bytes
+from mrlink.mr_jobs.runtime.strings import can_hold, from_strings, joined, text_bytes
 
 Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
 
@@ -63,6 +63,8 @@ class TextEncoder:
     def _spelled(self, values: Any) -> Any:
         if pa.types.is_floating(values.type):
             return _numbers(values)
+        if pa.types.is_list(values.type):
+            return _json_objects(values)
         text = values.cast(pa.string())
         if pa.types.is_integer(values.type):
             return text
@@ -101,6 +103,16 @@ def _json_strings(text: Any) -> Any:
     return pc.binary_join_element_wise('"', text, '"', "")
 
 
+def _json_objects(lists: Any) -> Any:
+    """Lists of structs as JSON, without their null fields."""
+    join, members = pc.binary_join_element_wise, []
+    for field, values in zip(lists.type.value_type, lists.values.flatten()):
+        text = values.cast(pa.string()) if pa.types.is_integer(field.type) else _json_strings(values)
+        members.append(join(json.dumps(field.name), text, ":"))
+    objects = join("{", join(*members, ",", null_handling="skip"), "}", "")
+    return join("[", pc.binary_join(pa.ListArray.from_arrays(lists.offsets, objects), ","), "]", "")
+
+
 def gzipped(file: IO[bytes]) -> gzip.GzipFile:
     """With no name and no time inside. Level 1 is several times faster than the default, for a fifth more bytes."""
     return gzip.GzipFile("", "wb", 1, file, mtime=0)
@@ -136,3 +148,16 @@ def _row_groups(tables: Iterable[Any], schema: Any) -> Iterator[Any]:
             held = held[_ROW_GROUP:]
     if len(held):
         yield held.combine_chunks()
+
+
+def with_id_type(table: Any, kind: Any) -> Any:
+    """Ids in the type that they came in. They stay text if a side file has added ids that this type cannot hold."""
+    if kind is None or not all(can_hold(kind, table[name]) for name in ("source", "target")):
+        return table
+    types = {"source": kind, "target": kind, "because": because_type(kind)}
+    return table.cast(pa.schema([(field.name, types.get(field.name, field.type)) for field in table.schema]))
+
+
+def because_type(id_type: Any) -> Any:
+    """The type of the column that gives reasons as data."""
+    return pa.list_(pa.struct({"kind": pa.string(), "id": id_type, "count": pa.int64()}))

@@ -1,44 +1,41 @@
 """The decorators that compile kernels."""
 
+import hashlib
+import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import caching, event
+from numba.core import event, serialize
+from numba.core.compiler import CompileResult
 
-from mrlink.mr_jobs.runtime.kernel_cache import cache_folder, compile_watchers, source_digest
-
-
-class _Locator(caching.UserWideCacheLocator):
-    """Finds compiled code by the kernels' source alone, wherever it was imported from, a zip included."""
-
-    def get_cache_path(self) -> str:
-        return cache_folder()
-
-    def get_source_stamp(self) -> str:
-        return source_digest("mrlink.mr_jobs.kernels")
-
-    @classmethod
-    def from_function(cls, py_func: Any, py_file: str) -> "_Locator":
-        return cls(py_func, py_file)
+from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, load_code, save_code, tell_watchers
 
 
-class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = [_Locator]  # noqa: RUF012
+class _Cache:
+    """Stands in for numba's cache, which has no checksums, cannot serve a zip, and takes 0.4 s to load in each task."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
-class _Cache(caching.FunctionCache):
-    _impl_class = _CacheImpl
+    def _file_name(self, arguments: Any, codegen: Any) -> str:
+        """One file for each compiled form, so that processes need no lock to share the cache."""
+        built_for = repr((str(arguments), codegen.magic_tuple(), numba.__version__, sys.version))
+        return f"{self.name}-{hashlib.sha256(built_for.encode()).hexdigest()[:24]}"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba would first import its whole compiler, for 0.4 s in every task. Finished code needs none of it."""
-        return self._load_overload(sig, target_context)
+    def load_overload(self, arguments: Any, context: Any) -> Any:
+        code = load_code(self._file_name(arguments, context.codegen()))
+        return code and CompileResult._rebuild(context, *pickle.loads(code))  # our own code, in a private folder
+
+    def save_overload(self, arguments: Any, compiled: Any) -> None:
+        save_code(self._file_name(arguments, compiled.codegen), serialize.dumps(compiled._reduce()))
 
 
 class _TellWatchers(event.Listener):
     def on_start(self, event: Any) -> None:
-        for watcher in compile_watchers:
-            watcher()
+        if event.data["dispatcher"].py_func.__module__.startswith(__package__):  # not a Python caller's own code
+            tell_watchers(COMPILING)
 
     def on_end(self, event: Any) -> None:
         pass

@@ -5,8 +5,16 @@ import re
 DISK_FULL = r"No space left|File too large|(?i:quota.*exceeded)|could only be written to 0"
 
 
+def printable(text: str) -> str:
+    """Ids and file names must not steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
 class MrlinkError(Exception):
-    """A failure with a message that is fit to show to the user."""
+    """A failure with a message of one line that is fit to show to the user."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(" ".join(message.split("\n"))))
 
 
 class InputError(MrlinkError, ValueError):

@@ -4,12 +4,10 @@ import contextlib
 import dataclasses
 import functools
 import gc
-import io
 import itertools
 import json
 import os
 import shutil
-import sys
 import tempfile
 import threading
 import uuid
@@ -17,7 +15,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
-from mrjob.compat import jobconf_from_env
 from mrjob.job import MRJob
 
 from mrlink.mr_jobs.runtime.blocks import Block
@@ -26,6 +23,7 @@ from mrlink.mr_jobs.runtime.kernel_cache import compile_watchers
 from mrlink.mr_jobs.runtime.process import start_quickly
 from mrlink.mr_jobs.runtime.protocol import BlockProtocol, routed_key
 from mrlink.mr_jobs.runtime.storage import Storage, is_uri, literal
+from mrlink.mr_jobs.runtime.task import GuestRunner, Task
 from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
 
 Records = Iterator[tuple[str, Block]]
@@ -53,6 +51,13 @@ class BlockJob(MRJob):
     SETTINGS: ClassVar[Any]  # a dataclass; its fields are also the job's command-line options
     SIDE_FILES: ClassVar[tuple[str, ...]] = ()
 
+    def __init__(self, args: list[str] | None = None, task: Task | None = None) -> None:
+        self.task = task or Task()
+        super().__init__(args)
+
+    def _runner_class(self) -> Any:
+        return GuestRunner if self.options.runner in (None, "inline") else super()._runner_class()
+
     @classmethod
     def run(cls) -> None:
         start_quickly()
@@ -74,7 +79,7 @@ class BlockJob(MRJob):
             self.options.output_dir = self.options.output_dir and os.path.abspath(self.options.output_dir)
         stored: dict[str, Any] = {"settings": {}, "site": {}}
         if self.options.settings:
-            with open(self.options.settings) as file:
+            with open(self.task.path(self.options.settings)) as file:
                 stored = json.load(file)
         typed = {field.name: getattr(self.options, field.name) for field in dataclasses.fields(self.SETTINGS)}
         self.settings = self.SETTINGS(**stored["settings"] | {k: v for k, v in typed.items() if v is not None})
@@ -116,7 +121,8 @@ class BlockJob(MRJob):
             yield from records
 
     def side_file(self, name: str) -> str | None:
-        return self.site.paths.get(name) or getattr(self.options, name)
+        shipped = getattr(self.options, name)
+        return self.site.paths.get(name) or (shipped and self.task.path(shipped))
 
     def required_file(self, name: str) -> str:
         if path := self.side_file(name):
@@ -134,7 +140,7 @@ class BlockJob(MRJob):
         return os.path.join(self.scratch, PUBLISHED, name)
 
     def advance(self, amount: float | str) -> None:
-        """Tell the driver of finished work. It removes the file to stop us."""
+        """Tell the driver of finished work, or of news about kernels. It removes the file to stop us."""
         if self.site.progress:
             try:
                 with open(os.open(self.site.progress, os.O_WRONLY | os.O_APPEND), "w") as file:
@@ -148,12 +154,7 @@ class BlockJob(MRJob):
             return
         own = set(vars(self))
         try:
-            with (
-                _stderr_as_text(),
-                self._alive(),
-                tempfile.TemporaryDirectory(dir=self.site.shuffle_spill or ".") as scratch,
-            ):
-                self.scratch = os.path.abspath(scratch)
+            with self._alive(), self._with_scratch():
                 super().execute()
                 self._commit()
         except Exception as error:
@@ -166,6 +167,15 @@ class BlockJob(MRJob):
                 delattr(self, name)
 
     @contextlib.contextmanager
+    def _with_scratch(self) -> Iterator[None]:
+        """Not a TemporaryDirectory, which a process forked from the caller's would remove when it exits."""
+        self.scratch = os.path.abspath(tempfile.mkdtemp(dir=self.site.shuffle_spill or self.task.path(".")))
+        try:
+            yield
+        finally:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @contextlib.contextmanager
     def _alive(self) -> Iterator[None]:
         """Hadoop kills a task that stays silent for ten minutes, and one row of a hub can take longer."""
         finished = threading.Event()
@@ -176,11 +186,11 @@ class BlockJob(MRJob):
 
         heart = threading.Thread(target=beat, daemon=True)
         heart.start()
-        compile_watchers.append(functools.partial(self.advance, "compiling"))
+        compile_watchers.append(self.advance)
         try:
             yield
         finally:
-            compile_watchers.pop()
+            compile_watchers.remove(self.advance)
             finished.set()
             heart.join()
 
@@ -188,10 +198,10 @@ class BlockJob(MRJob):
         """Move published files into this attempt's output folder. Hadoop keeps that of one attempt only."""
         if self.summary:
             kind = "m" if self.options.run_mapper else "r"
-            with open(self.publish(f"summary-{kind}{jobconf_from_env('mapreduce.task.partition', 0)}"), "w") as file:
+            with open(self.publish(f"summary-{kind}{self.task.number}"), "w") as file:
                 print(json.dumps(self.summary), file=file)
         published = os.path.join(self.scratch, PUBLISHED)
-        output = jobconf_from_env("mapreduce.task.output.dir", ".")
+        output = self.task.jobconf("mapreduce.task.output.dir", ".")
         if not os.path.exists(published):
             return
         if not os.path.isabs(output) and ":/" in output:
@@ -209,7 +219,9 @@ class BlockJob(MRJob):
             return
         words = json.dumps({"message": str(explain(error)), "bad_input": isinstance(error, InputError)})
         name = f"error-{uuid.uuid4().hex}"
-        path = os.path.abspath(name) if is_uri(self.site.errors) else os.path.join(self.site.errors, name)
+        path = (
+            os.path.abspath(self.task.path(name)) if is_uri(self.site.errors) else os.path.join(self.site.errors, name)
+        )
         with open(path, "w") as file:
             print(words, file=file)
         if is_uri(self.site.errors):
@@ -217,21 +229,6 @@ class BlockJob(MRJob):
 
 
 _routed_key = functools.cache(routed_key)
-
-
-@contextlib.contextmanager
-def _stderr_as_text() -> Iterator[None]:
-    """mrjob's inline runner gives a task a binary sys.stderr, on which any library's warning would fail."""
-    stream: Any = sys.stderr
-    if not isinstance(stream, io.BufferedWriter):
-        yield
-        return
-    text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", write_through=True)
-    try:
-        with contextlib.redirect_stderr(text):
-            yield
-    finally:
-        text.detach()
 
 
 def _option_value(text: str) -> Any:

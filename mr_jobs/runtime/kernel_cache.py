@@ -1,15 +1,24 @@
 """Where compiled kernels are kept, so that a machine compiles each of them once."""
 
+import contextlib
 import functools
 import hashlib
 import os
 import tempfile
+import uuid
 from collections.abc import Callable
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-# Called whenever a kernel has to be compiled. The running job adds itself, to tell the user.
-compile_watchers: list[Callable[[], None]] = []
+COMPILING, DAMAGED = "compiling", "damaged"
+
+# Told when a kernel has to be compiled, or was found damaged. Each running task adds itself, to tell the user.
+compile_watchers: list[Callable[[str], None]] = []
+
+
+def tell_watchers(news: str) -> None:
+    for watcher in list(compile_watchers):
+        watcher(news)
 
 
 def source_files(folder: Traversable, path: str) -> list[tuple[str, bytes]]:
@@ -43,3 +52,33 @@ def cache_folder() -> str:
         if status.st_uid == os.getuid() and not status.st_mode & 0o002 and os.access(root, os.W_OK):
             return os.path.join(os.path.abspath(root), source_digest("mrlink.mr_jobs.kernels"))
     return tempfile.mkdtemp(prefix="mrlink-cache-")
+
+
+def load_code(name: str) -> bytes | None:
+    """What save_code() stored. Damaged machine code could crash or give wrong scores, so it is never returned."""
+    try:
+        with open(os.path.join(cache_folder(), name), "rb") as file:
+            checksum, code = file.read(hashlib.sha256().digest_size), file.read()
+    except OSError:
+        return None
+    if checksum != _checksum(name, code):
+        tell_watchers(DAMAGED)
+        return None
+    return code
+
+
+def save_code(name: str, code: bytes) -> None:
+    """A run can do without the cache, so a failure to write is none of the run's."""
+    draft = os.path.join(cache_folder(), uuid.uuid4().hex)
+    try:
+        os.makedirs(cache_folder(), mode=0o700, exist_ok=True)
+        with open(draft, "wb") as file:
+            file.write(_checksum(name, code) + code)
+        os.replace(draft, os.path.join(cache_folder(), name))
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.remove(draft)
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()

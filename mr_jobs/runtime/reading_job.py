@@ -2,15 +2,14 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from mrjob.compat import jobconf_from_env
 from mrjob.protocol import BytesValueProtocol
 
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.runtime.storage import below_host
 
 if TYPE_CHECKING:
     from mrlink.mr_jobs.formats.rows import Chunk
@@ -37,7 +36,7 @@ class ReadingJob(BlockJob):
         return {}  # unlike part files, these may be split
 
     def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
-        uri = jobconf_from_env("mapreduce.map.input.file")
+        uri = self.task.jobconf("mapreduce.map.input.file")
         pieces = map(self._listed_piece, pairs) if uri.split("/")[-2] == MANIFEST else [self._own_split(uri)]
         chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
         return super().map_pairs(chunks, step_num)
@@ -61,9 +60,9 @@ class ReadingJob(BlockJob):
         from mrlink.mr_jobs.formats.reader import split_chunks
         from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
 
-        start = int(jobconf_from_env("mapreduce.map.input.start"))
+        start = int(self.task.jobconf("mapreduce.map.input.start"))
         if inputs := self.settings.inputs:
-            file = [_below_host(known["path"]) for known in inputs].index(_below_host(uri))
+            file = [below_host(known["path"]) for known in inputs].index(below_host(uri))
             return file, start, split_chunks(self.stdin, Dialect(**inputs[file]["dialect"]), start)
         path = uri.removeprefix("file://")
         try:
@@ -71,7 +70,3 @@ class ReadingJob(BlockJob):
                 return 0, start, split_chunks(self.stdin, sniff(stream, Dialect(path)), start)
         except EmptyFile:
             return 0, start, iter(())
-
-
-def _below_host(uri: str) -> str:
-    return re.sub(r"^\w+:(//[^/]*)?", "", uri)

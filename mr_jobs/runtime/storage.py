@@ -15,6 +15,10 @@ def is_uri(path: str) -> bool:
     return re.match(r"[a-z][a-z0-9]+://", path) is not None
 
 
+def below_host(uri: str) -> str:
+    return re.sub(r"^\w+:(//[^/]*)?", "", uri)
+
+
 def literal(uri: str) -> str:
     """Hadoop reads every path as a glob."""
     return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", uri)
@@ -26,7 +30,7 @@ class Storage:
 
     def fs(self, *args: str, missing_ok: bool = False) -> str:
         with self._start(args) as (process, output):
-            text = output.read().decode()
+            text = output.read().decode(errors="replace")
             if problem := self._problem(process):
                 if missing_ok and "No such file" in problem:
                     return ""

@@ -38,3 +38,12 @@ def joined(strings: Block, pieces: Array) -> Block:
     text = np.empty(ends[-1] + OVERSHOOT, np.uint8)
     copy_rows(strings["ends"], strings["text"], pieces, text)
     return {"ends": ends, "text": text[: ends[-1]]}
+
+
+def can_hold(kind: Any, ids: Any) -> bool:
+    """Whether these ids can be given this Arrow type without a change."""
+    try:
+        typed = ids.cast(kind)
+    except pa.ArrowException:
+        return False
+    return not pa.types.is_integer(kind) or typed.cast(ids.type).equals(ids)  # 007 is not 7

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
-from mrjob.compat import jobconf_from_env
 
 from mrlink.mr_jobs.runtime.arrays import Array
 from mrlink.mr_jobs.runtime.blocks import Block
@@ -20,6 +19,11 @@ _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
 @dataclasses.dataclass
 class Writing:
     form: str | None = None  # an output format, or "arrow". None: TSV on standard output, as mrjob scripts do
+    id_type: str | None = None  # for Parquet and Arrow: an integer type that holds every id
+
+    @property
+    def holds_lists(self) -> bool:
+        return (self.form or "").removesuffix(".gz") in ("jsonl", "parquet", "arrow")
 
 
 class WritingJob(BlockJob):
@@ -33,17 +37,19 @@ class WritingJob(BlockJob):
         form = (self.settings.form or "tsv").removesuffix(".gz")
         self.encoder = None if form in ("parquet", "arrow") else TextEncoder(form, self.QUOTE_COMMENTS)
 
-    def encoded(self, key: str, columns: dict[str, Any]) -> tuple[str, Block]:
+    def encoded(self, key: str, columns: dict[str, Any], id_type: str | None = None) -> tuple[str, Block]:
         """Runs on the reducer's threads, so that only writing is left for one."""
         import pyarrow as pa
 
-        from mrlink.mr_jobs.formats.writer import plain
+        from mrlink.mr_jobs.formats.writer import plain, with_id_type
 
-        table = pa.table(columns)
+        table, id_type = pa.table(columns), id_type or self.settings.id_type
         return key, {
             "names": list(columns),
             "rows": len(table),
-            "data": self.encoder.encode(table) if self.encoder else plain(table),
+            "data": self.encoder.encode(table)
+            if self.encoder
+            else with_id_type(plain(table), id_type and pa.type_for_alias(id_type)),
         }
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
@@ -54,7 +60,7 @@ class WritingJob(BlockJob):
         first = next(results, None)
         if first is None:
             return
-        form, part = self.settings.form, int(jobconf_from_env("mapreduce.task.partition", 0))
+        form, part = self.settings.form, self.task.number
         data = (result["data"] for result in itertools.chain([first], results))
         with contextlib.ExitStack() as stack:
             file: IO[bytes] | Any = self.stdout

@@ -4,7 +4,6 @@ The best million are counted value by value, and the rest in a fine histogram. C
 result does not depend on how the work was divided.
 """
 
-import functools
 import math
 
 import numpy as np
@@ -14,6 +13,7 @@ from mrlink.mr_jobs.kernels.matrix import value_sums
 from mrlink.mr_jobs.runtime.arrays import Array, offsets, run_starts
 from mrlink.mr_jobs.runtime.blocks import Block, unnest
 from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.runtime.sparse import Matrix
 
 EXACT_PAIRS = 1_000_000
@@ -122,7 +122,7 @@ class Distribution:
         numbers = (np.arange(2 * len(self.levels) + 1.0) + 1) // 2
         return self._look_up(scores, self._answers(numbers, 0.0)).astype(np.int64)
 
-    @functools.cached_property
+    @lazy
     def _points(self) -> histogram.Answers:
         below = self.zeros + offsets(self.counts)
         points = np.empty(2 * len(self.levels) + 1)

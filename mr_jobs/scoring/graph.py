@@ -1,12 +1,12 @@
 """The prepared graph, as tasks map it. Nodes are numbered by falling degree, and then in the order of their ids."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
 from mrlink.mr_jobs.runtime.arrays import Array, batches, offsets, ranges
 from mrlink.mr_jobs.runtime.blocks import Block, unnest
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.runtime.sparse import NO_VALUES, NODE, Matrix, pairs_of
 
 _TIME_SAMPLE = 1 << 16
@@ -35,7 +35,7 @@ class Graph:
         stored = unnest(self._stored_as(name), self.block)
         return Matrix(stored["indptr"], stored["columns"], stored.get(values, NO_VALUES))
 
-    @functools.cached_property
+    @lazy
     def _no_entries(self) -> Array:
         return np.zeros(self.size + 1, np.int64)
 

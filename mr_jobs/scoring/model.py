@@ -37,13 +37,3 @@ def load_model(path: str) -> Model:
     if model.pop("sha256", None) != _checksum(model):
         raise InputError(f"{path}: the model file is damaged or was edited; copy it again, or train a new one")
     return model
-
-
-def import_lightgbm() -> Any:
-    try:
-        import lightgbm
-    except (ImportError, OSError) as error:
-        raise InputError(
-            f'learned needs LightGBM ({error}); in a copy of mrlink\'s source, run: pip install ".[learn]"'
-        ) from None
-    return lightgbm

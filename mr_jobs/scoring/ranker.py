@@ -5,8 +5,9 @@ import numpy as np
 from mrlink.mr_jobs.runtime.arrays import Array, batches, row_numbers, run_starts
 from mrlink.mr_jobs.runtime.sparse import Matrix, pairs_of, stack
 from mrlink.mr_jobs.scoring.features import Features, Inputs, as_matrix
-from mrlink.mr_jobs.scoring.model import Model, import_lightgbm
+from mrlink.mr_jobs.scoring.model import Model
 from mrlink.mr_jobs.scoring.scorer import Scorer
+from mrlink.mr_jobs.scoring.trees import margins, read_trees
 from mrlink.mr_jobs.scoring.workspace import Selection
 
 _SOURCES_AT_ONCE = 512
@@ -17,13 +18,12 @@ class Ranker:
         self.fallback: str | None = model["fallback"]  # a single score that stands in for the trees
         self.inputs = Inputs(model["graph"]["reposts"], model["graph"]["times"])
         self.names: list[str] = model["features"]
-        self.booster = None if self.fallback else import_lightgbm().Booster(model_str="\n".join(model["trees"]))
+        self.trees = None if self.fallback else read_trees(model["trees"], len(self.names))
 
     def _scores(self, columns: dict[str, Array], rows: Array | slice = slice(None)) -> Array:
         """Between 0 and 1, in the order of the trees' margin. Plain arithmetic gives the same bits everywhere."""
-        assert self.booster
-        features = as_matrix(columns, self.names)[rows]
-        margin = self.booster.predict(features, raw_score=True, num_threads=1) if len(features) else np.zeros(0)
+        assert self.trees
+        margin = margins(self.trees, as_matrix(columns, self.names)[rows])
         return 0.5 + 0.5 * margin / np.sqrt(4 + margin * margin)
 
     def lists(self, scorer: Scorer, sources: Array, selection: Selection) -> Matrix:

@@ -1,6 +1,5 @@
 """The memory that kernels work in. One for each thread; most of its pages are never touched."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from mrlink.mr_jobs.kernels.last_multiply import QUEUE
 from mrlink.mr_jobs.kernels.two_hop import BATCH, Sums
 from mrlink.mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
 from mrlink.mr_jobs.runtime.arrays import Array
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.runtime.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.scoring.definitions import SCORES_PER_PASS
 
@@ -40,7 +40,7 @@ class Workspace:
         self.nodes = nodes
         self._barred: dict[int, Array] = {}
 
-    @functools.cached_property
+    @lazy
     def sums(self) -> Sums:
         places = self.nodes + BATCH
         return Sums(
@@ -53,7 +53,7 @@ class Workspace:
             hopefuls=np.zeros(BATCH, np.uint32),
         )
 
-    @functools.cached_property
+    @lazy
     def walker(self) -> Walker:
         n, groups = self.nodes, self.nodes // (64 * GROUP_WORDS) + 1
         return Walker(
@@ -78,7 +78,7 @@ class Workspace:
             groups=np.zeros(groups, bool),
         )
 
-    @functools.cached_property
+    @lazy
     def through(self) -> Array:
         return np.zeros((self.nodes + 1, 8), np.float32)
 

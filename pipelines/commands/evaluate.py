@@ -11,10 +11,10 @@ from mrlink.mr_jobs.runtime.errors import InputError
 from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.learning import Learning, public
-from mrlink.pipelines.outputs import check_writable, whole_file
 from mrlink.pipelines.prepare import Dataset, Prepared
 from mrlink.pipelines.report import results
 from mrlink.pipelines.scoring import Pass, statistics_for
+from mrlink.pipelines.writing import check_ending, whole_file, writable_path
 
 _WHOLE_ROW_WORK = 4e8  # about a second: below this, analyses take every source
 _WHOLE_ROW_SHARE = 0.15  # of the work of predicting for every source
@@ -29,7 +29,8 @@ def run(chain: Chain, edges: Any) -> dict[str, Any]:
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
     if options.report:
-        check_writable(options.report, dataset.paths)
+        check_ending(options.report, ["html", "htm"])
+        report = writable_path(options.report, dataset.paths)
     trials = [Trial(chain, dataset, learning, repeat) for repeat in range(options.repeats)]
     result = (
         results.combine(options, dataset, [trial.metrics for trial in trials], [trial.over_pairs for trial in trials])
@@ -40,7 +41,7 @@ def run(chain: Chain, edges: Any) -> dict[str, Any]:
 
         chain.progress.begin("draw the report")
         page = as_page(result)
-        with whole_file(options.report) as file:
+        with whole_file(report) as file:
             file.write(page.encode(errors="replace"))
     return result
 

@@ -38,6 +38,7 @@ def run(chain: Chain, edges: Any) -> Any:
     }
 
     writing: dict[str, Any] = {"form": destination.part_form, "explain": options.explain, "fill": options.fill}
+    writing["id_type"] = dataset.integer_type
     if options.top_n:
         job = scoring.job(TopN, last_title, **writing)
     else:

@@ -27,7 +27,13 @@ def run(chain: Chain, edges: Any) -> Any:
     dataset.summarize(graph)
     scoring = Pass(chain, graph, options.scoring(top_n=options.least_plausible))
     if options.least_plausible:
-        job = scoring.job(TopN, "least plausible links", form=destination.part_form, least_plausible=True)
+        job = scoring.job(
+            TopN,
+            "least plausible links",
+            form=destination.part_form,
+            id_type=dataset.integer_type,
+            least_plausible=True,
+        )
         note("output", counted(job.summary["rows"], "link"))
         return destination.deliver(job, dataset.id_type)
 

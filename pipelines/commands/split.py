@@ -7,15 +7,15 @@ from mrlink.mr_jobs.list_links import ListLinks
 from mrlink.mr_jobs.runtime.storage import is_uri
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
-from mrlink.pipelines.outputs import Destination, check_empty_folder, whole_folder
+from mrlink.pipelines.outputs import Destination, empty_folder
 from mrlink.pipelines.prepare import Dataset
 from mrlink.pipelines.scoring import Pass
+from mrlink.pipelines.writing import whole_folder
 
 
 def run(chain: Chain, edges: Any) -> Any:
-    options, folder = chain.options, chain.options.output
-    if folder is not None:
-        check_empty_folder(chain, folder)
+    options = chain.options
+    folder = None if options.output is None else empty_folder(chain, options.output)
     dataset = Dataset(chain, edges, wanted=("weight", "time"))
     graph = dataset.prepare(dataset.own_split())
     dataset.summarize(graph)
@@ -43,7 +43,7 @@ def run(chain: Chain, edges: Any) -> Any:
         return tuple(Destination(chain, None).deliver(job, dataset.id_type) for job in jobs.values())
     for job in jobs.values():
         chain.progress.note("output", f"{job.summary['rows']:,} rows from '{job.launch.titles[0]}'")
-    with contextlib.nullcontext(folder.rstrip("/")) if is_uri(folder) else whole_folder(folder) as draft:
+    with contextlib.nullcontext(folder) if is_uri(folder) else whole_folder(folder) as draft:
         for name, job in jobs.items():
             Destination(chain, f"{draft}/{name}.tsv").deliver(job)
     if graph.directed:

@@ -5,18 +5,19 @@ from typing import Any
 from mrlink.mr_jobs.scoring.model import model_text
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.learning import Learning, describe, public
-from mrlink.pipelines.outputs import check_writable, whole_file
 from mrlink.pipelines.prepare import Dataset
+from mrlink.pipelines.writing import check_ending, whole_file, writable_path
 
 
 def run(chain: Chain, edges: Any) -> dict[str, Any]:
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
-    check_writable(chain.options.output, dataset.paths)
+    check_ending(chain.options.output, ["json"])
+    output = writable_path(chain.options.output, dataset.paths)
     graph = dataset.prepare()
     dataset.summarize(graph)
     model = learning.train(dataset, graph, [])
     chain.progress.note("learned", describe(model))
-    with whole_file(chain.options.output) as file:
+    with whole_file(output) as file:
         file.write(model_text(model))
     return public(model)

@@ -1,6 +1,8 @@
 """The report's plots, as SVG."""
 
 import io
+import os
+import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -30,6 +32,9 @@ _STYLE: Any = {
 }
 _SHOWN_FEATURES = 15
 
+_drawing = threading.Lock()  # matplotlib's settings and fonts are one for the process
+os.register_at_fork(before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release)
+
 
 class Plot(NamedTuple):
     title: str
@@ -38,7 +43,7 @@ class Plot(NamedTuple):
 
 
 def plots(result: dict[str, Any]) -> list[Plot]:
-    with rc_context(_STYLE):
+    with _drawing, rc_context(_STYLE):
         return [Plot(title, caption, _svg(axes)) for title, caption, axes in _draw(result)]
 
 

@@ -16,7 +16,7 @@ _CLASSES = {"inline": "machine.Inline", "local": "machine.Local", "hadoop": "had
 
 @contextlib.contextmanager
 def open_runner(options: Options, progress: Progress, scratch: str) -> Iterator["Runner"]:
-    from mrlink.pipelines.runners.base import listening
+    from mrlink.pipelines.runners.listening import listening
 
     module, name = _CLASSES[options.runner].split(".")
     runner = getattr(importlib.import_module(f"{__name__}.{module}"), name)(options, progress, scratch)

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from mrjob.conf import combine_opts, find_mrjob_conf, load_opts_from_mrjob_confs
@@ -52,21 +52,7 @@ class Feed:
     splittable: list[str] = dataclasses.field(default_factory=list)
     least_split: int = 1
     ready: Callable[[], None] = lambda: None  # fills in the above, which may mean uploading, once the job has to run
-
-
-@contextlib.contextmanager
-def listening(hear: Callable[[logging.LogRecord], None]) -> Iterator[None]:
-    """mrjob reports through its log. Take that for the length of a run, and leave it as it was."""
-    log, handler = logging.getLogger("mrjob"), logging.Handler()
-    handler.emit = hear  # type: ignore[method-assign, assignment]
-    before = log.level, log.propagate, log.handlers
-    log.setLevel(logging.INFO)
-    log.propagate, log.handlers = False, [handler]
-    try:
-        yield
-    finally:
-        log.setLevel(before[0])
-        log.propagate, log.handlers = before[1:]
+    unchanged: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext  # surrounds the run
 
 
 class Runner:

@@ -1,7 +1,6 @@
 """What Hadoop and EMR share: a work folder on the cluster, shipped code, and containers of the right size."""
 
 import contextlib
-import functools
 import math
 import os
 import re
@@ -12,8 +11,10 @@ from typing import Any, ClassVar
 from mrjob.conf import combine_cmds
 
 from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.runtime.reading_job import MANIFEST
 from mrlink.mr_jobs.runtime.storage import is_uri, literal
+from mrlink.pipelines.folders import WORK_FOLDER
 from mrlink.pipelines.runners.base import Feed, Launch, Runner
 from mrlink.pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs
 from mrlink.pipelines.sizing import JVM_HEAP_MB, container_megabytes, threads_that_fit
@@ -51,7 +52,7 @@ class Cluster(Runner):
                 f"--work-dir {work_dir} is local, but tasks must reach it; give a URI such as {temporary_root}"
             )
         self.root = (
-            f"{work_dir.rstrip('/')}/mrlink-work"
+            f"{work_dir.rstrip('/')}/{WORK_FOLDER}"
             if work_dir
             else f"{temporary_root.rstrip('/')}/mrlink-{uuid.uuid4().hex}"
         )
@@ -62,7 +63,7 @@ class Cluster(Runner):
             if "_code" in vars(self):
                 self.files.remove(self.temporary if work_dir else self.root)
 
-    @functools.cached_property
+    @lazy
     def _code(self) -> str:
         """The jobs travel with each run, so nodes never have another version than the driver."""
         self.make_folder(self.temporary)

@@ -1,9 +1,9 @@
 """Amazon EMR: one cluster for the whole chain, started when the first job needs it."""
 
 import contextlib
+import io
 import logging
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -58,7 +58,7 @@ class EMR(Cluster):
             raise InputError("-r emr needs cloud_tmp_dir, an s3:// folder of yours, in the emr section of mrjob.conf")
         self.cluster_id = self.options.cluster_id or self.conf.get("cluster_id")
         self.starter = _EMRRunner(
-            conf_paths=self.conf_paths, stdin=sys.stdin, label="mrlink", bootstrap=self._bootstrap(),
+            conf_paths=self.conf_paths, stdin=io.BytesIO(), label="mrlink", bootstrap=self._bootstrap(),
             bootstrap_mrjob=False, pool_clusters=False, local_tmp_dir=self.scratch,
         )  # fmt: skip
         try:
@@ -69,10 +69,9 @@ class EMR(Cluster):
             raise RunError(f"AWS refused a request: {error}") from error
 
     def _bootstrap(self) -> list[str]:
-        commands = [f"sudo dnf install -y {_PYTHON} {_PYTHON}-pip libgomp"]
+        commands = [f"sudo dnf install -y {_PYTHON} {_PYTHON}-pip"]
         if not any(archive.endswith(f"#{LIBRARIES_NAME}") for archive in self.conf.get("upload_archives") or ()):
-            learning = "learned" in self.options.methods or self.options.command == "train"
-            commands.append(f"sudo {_PYTHON} -m pip install {' '.join(pinned_libraries(learning))}")
+            commands.append(f"sudo {_PYTHON} -m pip install {' '.join(pinned_libraries())}")
         return [] if self.conf.get("python_bin") else commands  # whoever names another Python also provides it
 
     @contextlib.contextmanager

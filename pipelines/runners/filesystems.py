@@ -2,14 +2,18 @@
 
 import contextlib
 import glob
+import hashlib
+import mmap
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 from mrlink.mr_jobs.runtime.storage import Storage, literal
+from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
 
 _PATHS_PER_COMMAND = 500
+_CHECKSUM_PIECE = 32 << 20
 
 
 class Entry(NamedTuple):
@@ -44,9 +48,19 @@ class Files:
         """The text of the folder's files whose names begin so."""
         texts = []
         for path in sorted(glob.glob(f"{glob.escape(folder)}/{prefix}*")):
-            with open(path) as file:
+            with open(path, errors="replace") as file:
                 texts.append(file.read())
         return "".join(texts)
+
+    def checksum(self, folder: str) -> str:
+        """Changes if any file below the folder is changed, added or lost."""
+        entries = self.list(folder)
+        facts = [(entry.path.rpartition("/")[2], entry.size) for entry in entries], self._checksums(entries)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def _checksums(self, entries: Entries) -> Sequence[Any]:
+        pieces = [(entry, start) for entry in entries for start in range(0, entry.size, _CHECKSUM_PIECE)]
+        return tuple(in_threads(lambda piece: _checksum_of_piece(*piece), pieces, available_cores()))
 
     def put(self, local: str, path: str) -> None:
         shutil.copyfile(local, path)
@@ -58,6 +72,14 @@ class Files:
     def move_parts(self, source: str, folder: str) -> None:
         """Make the part files in source the contents of a folder that is empty or missing."""
         raise NotImplementedError
+
+
+def _checksum_of_piece(entry: Entry, start: int) -> int:
+    import xxhash
+
+    size = min(entry.size - start, _CHECKSUM_PIECE)
+    with open(entry.path, "rb") as file, mmap.mmap(file.fileno(), size, prot=mmap.PROT_READ, offset=start) as piece:
+        return xxhash.xxh3_64_intdigest(piece)
 
 
 def _raise(error: OSError) -> None:
@@ -75,11 +97,18 @@ class HadoopFiles(Files):
 
     def list_inputs(self, path: str) -> Entries:
         """A listing gives times to the minute only."""
-        entries, stamps = self.list(path), []
-        for at in range(0, len(entries), _PATHS_PER_COMMAND):
-            paths = [literal(entry.path) for entry in entries[at : at + _PATHS_PER_COMMAND]]
-            stamps += self.storage.fs("-stat", "%Y", *paths).split()
+        entries = self.list(path)
+        stamps = self._for_each(entries, "-stat", "%Y")
         return [entry._replace(stamp=stamp) for entry, stamp in zip(entries, stamps, strict=True)]
+
+    def _checksums(self, entries: Entries) -> Sequence[Any]:
+        """The file system's own, so that no data passes through the driver."""
+        return self._for_each(entries, "-checksum")
+
+    def _for_each(self, entries: Entries, *command: str) -> Sequence[str]:
+        paths = [literal(entry.path) for entry in entries]
+        batches = (paths[at : at + _PATHS_PER_COMMAND] for at in range(0, len(paths), _PATHS_PER_COMMAND))
+        return [line for batch in batches for line in self.storage.fs(*command, *batch).splitlines()]
 
     def open(self, path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
         return self.storage.open(path)
@@ -125,6 +154,9 @@ class S3Files(Files):
             if not each["Key"].endswith(("/", "_$folder$"))
         ]
 
+    def _checksums(self, entries: Entries) -> Sequence[Any]:
+        return [entry.stamp for entry in entries]  # ETags
+
     @contextlib.contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
         with contextlib.closing(self.client.get_object(**self._address(path))["Body"]) as body:
@@ -132,7 +164,9 @@ class S3Files(Files):
 
     def read_all(self, folder: str, prefix: str) -> str:
         paths = [entry.path for entry in self.list(folder) if entry.path.startswith(f"{folder}/{prefix}")]
-        return "".join(self.client.get_object(**self._address(path))["Body"].read().decode() for path in paths)
+        return "".join(
+            self.client.get_object(**self._address(path))["Body"].read().decode(errors="replace") for path in paths
+        )
 
     def put(self, local: str, path: str) -> None:
         for entry in Files().list(local):

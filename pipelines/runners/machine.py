@@ -1,24 +1,25 @@
 """The inline and local runners. Blocks travel by name, and side files by path."""
 
 import contextlib
-import fcntl
+import contextvars
 import glob
 import math
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
-from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
 
 import mrlink
 from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, DAMAGED
 from mrlink.mr_jobs.runtime.reading_job import MANIFEST
 from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.runtime.task import GuestRunner
 from mrlink.mr_jobs.runtime.threads import available_cores
+from mrlink.pipelines.folders import WORK_FOLDER, locked, temporary_folder
 from mrlink.pipelines.runners.base import Feed, Launch, Runner
 from mrlink.pipelines.runners.filesystems import Files
 from mrlink.pipelines.sizing import threads_that_fit
@@ -39,7 +40,7 @@ class _PlannedTasks:
         return float(self.owner.launch.reducers / 2)
 
 
-class _InlineRunner(_PlannedTasks, InlineMRJobRunner):
+class _InlineRunner(_PlannedTasks, GuestRunner):
     pass
 
 
@@ -48,9 +49,11 @@ class _LocalRunner(_PlannedTasks, LocalMRJobRunner):
         """Each only waits for a subprocess, so threads do. Forking the caller's process would not be safe."""
         with ThreadPoolExecutor(self._num_cores()) as pool:
             try:
-                list(pool.map(lambda task: task(), funcs))
+                for running in [pool.submit(contextvars.copy_context().run, task) for task in funcs]:
+                    running.result()
             except BaseException:
                 self.owner.stop_tasks()
+                pool.shutdown(cancel_futures=True)
                 raise
 
 
@@ -66,19 +69,16 @@ class Inline(Runner):
         self._watching = threading.Lock()
         work_dir = self.options.work_dir
         if not work_dir:
-            with tempfile.TemporaryDirectory(prefix="mrlink-", dir=self.conf.get("local_tmp_dir")) as root:
-                self.root = os.path.abspath(root)
+            with temporary_folder(self.conf.get("local_tmp_dir")) as self.root:
                 yield
             return
         if is_uri(work_dir):
             raise InputError(f"--work-dir {work_dir} is on a cluster; pass -r hadoop or -r emr, or a local folder")
-        self.root = os.path.join(os.path.realpath(work_dir), "mrlink-work")
+        self.root = os.path.join(os.path.realpath(work_dir), WORK_FOLDER)
         with contextlib.ExitStack() as stack:
             try:
-                os.makedirs(self.root, exist_ok=True)
-                fcntl.flock(
-                    stack.enter_context(open(os.path.join(self.root, "lock"), "w")), fcntl.LOCK_EX | fcntl.LOCK_NB
-                )
+                os.makedirs(self.root, mode=0o700, exist_ok=True)  # it holds a copy of the links
+                stack.enter_context(locked(os.path.join(self.root, "lock")))
             except BlockingIOError:
                 raise InputError(
                     f"another run is using --work-dir {work_dir}; wait for it, or choose another"
@@ -136,10 +136,12 @@ class Inline(Runner):
             done, last_look = 0.0, False
             while not last_look:
                 last_look = finished.wait(_POLL_SECONDS)
-                lines = file.readlines()
-                done += sum(float(line) for line in lines if line != "compiling\n")
+                lines = file.read().split()
+                done += sum(float(line) for line in lines if line not in (COMPILING, DAMAGED))
                 with self._watching:
-                    if "compiling\n" in lines:
+                    if DAMAGED in lines:
+                        self.progress.warn("the cache of compiled kernels was damaged, so they were compiled again")
+                    if COMPILING in lines:
                         self.progress.say("Compiling kernels for this machine. This happens only the first time.")
                     if not last_look:
                         self.progress.show(done / max(total, 1e-9))

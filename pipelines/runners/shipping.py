@@ -8,7 +8,7 @@ from importlib import metadata
 from importlib.resources import files
 
 from mrlink.mr_jobs.runtime.kernel_cache import source_files
-from mrlink.pipelines.outputs import whole_file
+from mrlink.pipelines.writing import whole_file
 
 CODE_NAME = "mrlink-jobs.zip"
 LIBRARIES_NAME = "mrlink-libraries"
@@ -25,10 +25,9 @@ def zip_jobs(path: str) -> str:
     return path
 
 
-def pinned_libraries(learning: bool) -> list[str]:
+def pinned_libraries() -> list[str]:
     """The driver's own versions, for pip. numpy is left to numba: ours may not exist for the nodes' Python."""
-    names = [*_LIBRARIES, "lightgbm"] if learning else _LIBRARIES
-    return [f"{name}=={metadata.version(name)}" for name in names if name != "numpy"]
+    return [f"{name}=={metadata.version(name)}" for name in _LIBRARIES if name != "numpy"]
 
 
 def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution]:
@@ -36,7 +35,7 @@ def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution
     while names:
         try:
             distribution = metadata.distribution(names.pop())
-        except metadata.PackageNotFoundError:  # not needed on this Python, or an extra that the user does not have
+        except metadata.PackageNotFoundError:  # not needed on this Python
             continue
         if found.setdefault(distribution.name, distribution) is distribution:
             needs = [need for need in distribution.requires or () if "extra" not in need.partition(";")[2]]
@@ -46,7 +45,7 @@ def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution
 
 def pack_libraries(path: str) -> str:
     """Archive the installed libraries. Returns what to tell the user."""
-    distributions = _installed_with_requirements(_LIBRARIES + _FOR_NEWER_PYTHONS + ["lightgbm"])
+    distributions = _installed_with_requirements(_LIBRARIES + _FOR_NEWER_PYTHONS)
     with (
         whole_file(path) as file,
         tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, dereference=True) as archive,

@@ -6,6 +6,8 @@ The code is in two folders at the top of the repository, which are installed as 
 import importlib
 from typing import TYPE_CHECKING
 
+from mrlink.pipelines.forks import guard_forks
+
 __version__ = "0.1.0"
 __all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
 
@@ -22,3 +24,6 @@ else:
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
+
+
+guard_forks()

@@ -1,41 +1,56 @@
 """The process of the `mrlink` command. It is ours, unlike that of a Python caller, so it may be set up for one run."""
 
 import gc
+import os
 import signal
 import sys
+from types import FrameType
 from typing import Any, NoReturn
 
-_INTERRUPTED = 130
+from mrlink.pipelines.forks import is_importing
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """Libraries print or swallow an exception that meets them in an import, so it waits for the end of that."""
+    if not is_importing(frame):
+        raise KeyboardInterrupt
+    _stop_soon()
+
+
+def _stop_soon() -> None:
+    signal.signal(signal.SIGALRM, _stop)
+    signal.setitimer(signal.ITIMER_REAL, 0.005)
+
+
+def _unraisable(event: Any) -> None:
+    """Python drops an exception in a destructor or a callback."""
+    if event.exc_type is KeyboardInterrupt:
+        _stop_soon()
+    else:
+        sys.__unraisablehook__(event)
 
 
 def run() -> NoReturn:
-    signals: list[int] = []
-
-    def stop(number: int, _: Any) -> None:
-        signals.append(number)
-        raise KeyboardInterrupt
-
-    def hold(number: int, _: Any) -> None:
-        signals.append(number)
-
-    def on_signal(handler: Any) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, handler)
-
     try:
-        on_signal(stop)
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, _stop)
+        sys.unraisablehook = _unraisable
         from mrlink.mr_jobs.runtime.process import start_quickly
-        from mrlink.pipelines.cli import main
+        from mrlink.pipelines.cli import main, warn_in_one_line
 
         start_quickly()
+        warn_in_one_line()
         status = main(sys.argv[1:])
-        on_signal(hold)
-    except BaseException:
-        if not signals:
-            raise
+    except KeyboardInterrupt:
         print("mrlink: interrupted", file=sys.stderr)
-        status = _INTERRUPTED
+        status = 130
+    for number in (*_STOP_SIGNALS, signal.SIGALRM):
+        signal.signal(number, signal.SIG_IGN)
+    if status:  # what could not be written would fail again, and loudly, when Python closes the stream
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()  # spares the last collection, a tenth of a second
     sys.exit(status)
 

@@ -190,6 +190,21 @@ def test_split_and_score(cluster):
     assert not cluster.fs("-ls", "tmp/mrjob")
 
 
+def test_a_damaged_graph_is_rebuilt_and_one_file_serves_two_roles(cluster):
+    graph = write("links.tsv", random_links(1, 300, 3000))
+    cluster.fs("-put", Path(graph).resolve(), "/twice.tsv")
+    options = ["--directed", "--score", "cn", "--explain", "--format", "jsonl"]
+    command = ["predict", "hdfs:///twice.tsv", "--exclude", "hdfs:///twice.tsv", *options]
+    command += ["-r", "hadoop", "--work-dir", "hdfs:///damaged"]
+    cli(*command, "--plan")
+    stored = cluster.fs("-ls", "-C", "/damaged/*/row_normalize-*/*/out/_files/graph").decode().strip()
+    whole = cluster.fs("-cat", stored)
+    cluster.fs("-put", "-f", Path(write("graph", whole[:8192] + bytes(4096) + whole[12288:])).resolve(), stored)
+    outcome = cli(*command)
+    assert "was damaged, so it was rebuilt" in outcome.err
+    assert outcome.out == cli("predict", graph, "--exclude", graph, *options).out
+
+
 def test_evaluate_with_the_learned_ranker(cluster, real_links):
     files = [
         write(name, rows)

@@ -1,0 +1,55 @@
+"""LightGBM, in a process of its own.
+
+In the caller's process it would set environment variables, share one thread count between all calls, and leave
+OpenMP threads behind, for which a forked worker then waits for ever.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from typing import Any
+
+from mrlink.mr_jobs.runtime.blocks import Block, map_block, save_block, unnest
+from mrlink.mr_jobs.runtime.errors import RunError
+from mrlink.mr_jobs.runtime.process import start_quickly
+
+_MAX_TREES = 150
+_PATIENCE = 50
+
+
+def boost(problem: Block, path: str) -> dict[str, Any]:
+    """The "trees" and each feature's "gains". The problem has "parameters", and "training" and "held out" examples."""
+    save_block(path, problem)
+    with open(f"{path}.log", "w+", errors="replace") as log:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
+        command = [sys.executable, "-P", "-m", __name__, path]
+        status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
+        log.seek(0)
+        if status:
+            cause = log.read().strip().rpartition("\n")[2] or f"exit status {status}"
+            raise RunError(f"LightGBM failed to fit the ranker: {cause}")
+    os.remove(path)
+    with open(f"{path}.json") as file:
+        return json.load(file)
+
+
+def _main(path: str) -> None:
+    start_quickly()
+    sys.modules["sklearn"] = None  # type: ignore[assignment]  # LightGBM would spend a second on loading it
+    import lightgbm
+
+    problem = map_block(path)
+    parameters = problem["parameters"]
+    training, held_out = (
+        lightgbm.Dataset(**unnest(side, problem), params=parameters) for side in ("training", "held out")
+    )
+    stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
+    booster = lightgbm.train(parameters, training, _MAX_TREES, valid_sets=[held_out], callbacks=[stop])
+    trees = booster.model_to_string().partition("\nfeature_importances:")[0]  # the rest records the thread count
+    with open(f"{path}.json", "w") as file:
+        json.dump({"trees": trees.split("\n"), "gains": booster.feature_importance("gain").tolist()}, file)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1])

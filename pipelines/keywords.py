@@ -1,0 +1,101 @@
+"""The keyword arguments of the Python functions, for editors and type checkers. options.py says what each means."""
+
+import datetime
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+Data = Any  # a path, a list of paths, a table, a graph, a sparse matrix, or a collection of pairs or ids
+Names = str | Collection[str]  # a list, or one string with commas
+Time = str | float | datetime.date
+Weights = str | Mapping[str, float]
+
+
+class Common(TypedDict, total=False):
+    quiet: bool
+    seed: int
+    directed: bool | None
+    undirected: bool
+    weighted: bool
+    columns: Names | None
+    delimiter: str | None
+    header: bool | None
+    comment: str | None
+    encoding: str
+    input_format: str | None
+    no_quotes: bool
+    multiline: bool
+    date_order: Literal["dmy", "mdy"] | None
+    skip_bad_lines: bool
+    runner: Literal["inline", "local", "hadoop", "emr"]
+    conf_path: Path | None
+    cluster_id: str | None
+    work_dir: Path | None
+    resume: bool
+    threads: int | None
+    tasks: int | None
+    block_rows: int | None
+
+
+class Train(Common, total=False):
+    max_degree: int | None
+    reposts: Data
+    since: Time | None
+    until: Time | None
+    repost_columns: Names | None
+    tweet_ids: Literal["id", "name"]
+
+
+class _Scoring(Train, total=False):
+    score: Names | None
+    combine: Weights | Sequence[Weights] | None
+    borda: Weights | Sequence[Weights] | None
+    alpha: float
+    beta: float
+    iterations: int
+    via: Literal["path", "followees", "followers", "any"]
+    model: Path | None
+
+
+class _Lists(_Scoring, total=False):
+    top_k: int
+    keep_existing: bool
+    no_merge_steps: bool
+
+
+class _Rows(TypedDict, total=False):
+    output: Path | None
+    format: str | None
+
+
+class _Hiding(TypedDict, total=False):
+    holdout: float | None
+    before: Time | None
+
+
+class Predict(_Lists, _Rows, total=False):
+    sources: Data
+    targets: Data
+    exclude: Data
+    top_n: int | None
+    threshold: float | None
+    explain: bool
+    fill: bool
+    plan: bool
+
+
+class Score(_Scoring, _Rows, total=False):
+    least_plausible: int | None
+
+
+class Split(Common, _Hiding, total=False):
+    output: Path | None
+
+
+class Evaluate(_Lists, _Hiding, total=False):
+    report: Path | None
+    test: Data
+    negatives: Data
+    repeats: int
+    sample: int | None
