@@ -6,7 +6,6 @@ locks that nobody will release, and hangs in its own first call. So a fork waits
 
 import _imp
 import contextlib
-import logging  # noqa: F401  # it takes a lock before a fork, which must come after our wait, and so be registered first
 import os
 import sys
 import threading
@@ -15,6 +14,7 @@ import traceback
 from types import FrameType
 
 _PATIENCE_SECONDS = 30  # an import may itself be waiting for the thread that forks
+_WITH_LOCKS = ("tempfile", "llvmlite", "tqdm", "mrlink.pipelines.report.plots")  # modules that lock for a short while
 
 _held = threading.local()
 
@@ -23,12 +23,17 @@ def is_importing(top: FrameType | None) -> bool:
     return any(frame.f_code.co_name == "_find_and_load" for frame, _ in traceback.walk_stack(top))
 
 
-def _other_threads_in_mrlink() -> list[FrameType]:
-    def is_ours(top: FrameType) -> bool:
-        modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(top))
-        return any(module.partition(".")[0] == "mrlink" for module in modules)
+def _modules_in(top: FrameType) -> set[str]:
+    return {str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(top)}
 
-    return [top for thread, top in sys._current_frames().items() if thread != threading.get_ident() and is_ours(top)]
+
+def _may_hold_a_lock(top: FrameType) -> bool:
+    return is_importing(top) or any(module.startswith(_WITH_LOCKS) for module in _modules_in(top))
+
+
+def _other_threads_in_mrlink() -> list[FrameType]:
+    others = (top for thread, top in sys._current_frames().items() if thread != threading.get_ident())
+    return [top for top in others if any(module.startswith("mrlink") for module in _modules_in(top))]
 
 
 def _wait_for_a_safe_moment() -> None:
@@ -40,7 +45,7 @@ def _wait_for_a_safe_moment() -> None:
             _held.locks.enter_context(compiler)
         _imp.acquire_lock()  # no import can begin now
         _held.locks.callback(_imp.release_lock)
-        if not any(map(is_importing, _other_threads_in_mrlink())):
+        if not any(map(_may_hold_a_lock, _other_threads_in_mrlink())):
             return
         _held.locks.close()
         time.sleep(0.002)
@@ -51,4 +56,8 @@ def _carry_on() -> None:
 
 
 def guard_forks() -> None:
+    # These take locks before a fork, which must come after our wait. Python calls the last to register first.
+    import concurrent.futures.thread  # noqa: F401
+    import logging  # noqa: F401
+
     os.register_at_fork(before=_wait_for_a_safe_moment, after_in_parent=_carry_on, after_in_child=_carry_on)

@@ -37,7 +37,8 @@ def run_python(code, **changes):
 def test_the_process_is_not_changed_even_for_a_moment():
     write("follows.tsv", follower_graph())
     changes = run_python("""
-        import os, sys, threading
+        import os, sys
+        import numpy  # its own first import sets a variable for a moment
         import mrlink
 
         changes, streams = set(), (sys.stdin, sys.stdout, sys.stderr)

@@ -10,7 +10,7 @@ import numba
 from numba.core import event, serialize
 from numba.core.compiler import CompileResult
 
-from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, load_code, save_code, tell_watchers
+from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, compile_watcher, load_code, save_code
 
 
 class _Cache:
@@ -32,16 +32,15 @@ class _Cache:
         save_code(self._file_name(arguments, compiled.codegen), serialize.dumps(compiled._reduce()))
 
 
-class _TellWatchers(event.Listener):
+class _TellWatcher(event.Listener):
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func.__module__.startswith(__package__):  # not a Python caller's own code
-            tell_watchers(COMPILING)
+        compile_watcher.get()(COMPILING)
 
     def on_end(self, event: Any) -> None:
         pass
 
 
-event.register("numba:compile", _TellWatchers())
+event.register("numba:compile", _TellWatcher())
 
 # Without numba's runtime there is no reference counting, which would cost two atomic operations for each array
 # in each call. Without fastmath, sums keep their order.

@@ -19,7 +19,7 @@ from mrjob.job import MRJob
 
 from mrlink.mr_jobs.runtime.blocks import Block
 from mrlink.mr_jobs.runtime.errors import InputError, explain
-from mrlink.mr_jobs.runtime.kernel_cache import compile_watchers
+from mrlink.mr_jobs.runtime.kernel_cache import compile_watcher
 from mrlink.mr_jobs.runtime.process import start_quickly
 from mrlink.mr_jobs.runtime.protocol import BlockProtocol, routed_key
 from mrlink.mr_jobs.runtime.storage import Storage, is_uri, literal
@@ -186,11 +186,11 @@ class BlockJob(MRJob):
 
         heart = threading.Thread(target=beat, daemon=True)
         heart.start()
-        compile_watchers.append(self.advance)
+        watching = compile_watcher.set(self.advance)
         try:
             yield
         finally:
-            compile_watchers.remove(self.advance)
+            compile_watcher.reset(watching)
             finished.set()
             heart.join()
 

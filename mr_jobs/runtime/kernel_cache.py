@@ -1,6 +1,7 @@
 """Where compiled kernels are kept, so that a machine compiles each of them once."""
 
 import contextlib
+import contextvars
 import functools
 import hashlib
 import os
@@ -12,13 +13,8 @@ from importlib.resources.abc import Traversable
 
 COMPILING, DAMAGED = "compiling", "damaged"
 
-# Told when a kernel has to be compiled, or was found damaged. Each running task adds itself, to tell the user.
-compile_watchers: list[Callable[[str], None]] = []
-
-
-def tell_watchers(news: str) -> None:
-    for watcher in list(compile_watchers):
-        watcher(news)
+# Told when a kernel has to be compiled, or was found damaged. A running task sets it, to tell the user.
+compile_watcher = contextvars.ContextVar[Callable[[str], None]]("compile_watcher", default=lambda news: None)
 
 
 def source_files(folder: Traversable, path: str) -> list[tuple[str, bytes]]:
@@ -62,7 +58,7 @@ def load_code(name: str) -> bytes | None:
     except OSError:
         return None
     if checksum != _checksum(name, code):
-        tell_watchers(DAMAGED)
+        compile_watcher.get()(DAMAGED)
         return None
     return code
 

@@ -1,5 +1,6 @@
 """Every core, inside one task. Kernels, numpy and Arrow all release the interpreter lock."""
 
+import contextvars
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +21,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(contextvars.copy_context().run, work, item))
             if len(pending) > threads + threads // 2:
                 yield pending.popleft().result()
         while pending:

@@ -1,7 +1,6 @@
 """The report's plots, as SVG."""
 
 import io
-import os
 import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -33,7 +32,6 @@ _STYLE: Any = {
 _SHOWN_FEATURES = 15
 
 _drawing = threading.Lock()  # matplotlib's settings and fonts are one for the process
-os.register_at_fork(before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release)
 
 
 class Plot(NamedTuple):
