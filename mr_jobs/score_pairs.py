@@ -6,12 +6,12 @@ Memory: a few chunks of pairs
 """
 
 import dataclasses
-from typing import Any
+import itertools
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.runtime.blocks import Block, nest, unnest
 from mrlink.mr_jobs.runtime.job import Records
 from mrlink.mr_jobs.runtime.reading_job import Reading, ReadingJob
@@ -19,6 +19,9 @@ from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
 from mrlink.mr_jobs.runtime.sparse import NODE
 from mrlink.mr_jobs.runtime.writing_job import Writing, WritingJob, printable
 from mrlink.mr_jobs.scoring.methods import Scoring
+
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.formats.rows import Rows
 
 
 @dataclasses.dataclass
@@ -41,17 +44,17 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
         file, start, number = place
         sizes = [each["size"] for each in self.settings.inputs]
         share = (sum(sizes[:file]) + start) / max(sum(sizes), 1) if sizes else 0
-        if not start and not number:
-            self._check_first_row(chunk.dialect)
         for section, rows in enumerate(parse(chunk)):
             rows.drop(rows.columns["target"].is_null())
+            if not (start or number or chunk.dialect.like):
+                self._check_reading(rows)
             ids = {end: from_strings(rows.columns[end]) for end in ("source", "target")}
             u, v = (self.graph.find(names) for names in ids.values())
             known = (u >= 0) & (v >= 0)
             usable = known & (u != v)
             counts = {"unknown pairs": int((~known).sum()), "self pairs": int((known & ~usable).sum())}
             block = nest("source", ids["source"]) | nest("target", ids["target"])
-            block["counts"] = counts | {"skipped lines": rows.skipped}
+            block["counts"] = counts | {"skipped lines": rows.dropped["skipped lines"]}
             block["integer type"] = rows.integer_type if len(sizes) == 1 else None  # several files may differ
             found = self.scorer.pairs(self.settings.methods, u[usable].astype(NODE), v[usable].astype(NODE))
             for name, scores in found.items():
@@ -60,14 +63,20 @@ class ScorePairs(ReadingJob, WritingJob, ScoringJob):
             yield self.key_for(f"{file:06d}-{start:015d}-{number:08d}-{section:04d}", share), block
         self.advance(chunk.size)
 
-    def _check_first_row(self, dialect: Dialect) -> None:
+    def _check_reading(self, rows: "Rows") -> None:
+        """The pairs do not pass through the job that numbers ids, so their first chunk is judged here."""
         import pyarrow as pa
 
+        from mrlink.mr_jobs.formats import evidence
         from mrlink.mr_jobs.runtime.strings import from_strings
 
-        if fields := dialect.doubtful_first_row:
-            known = self.graph.find(from_strings(pa.array(fields))) >= 0
-            dialect.check_first_row([name for name, found in zip(fields, known) if found])
+        dialect = rows.chunk.dialect
+        ids = list(itertools.chain(dialect.doubtful_first_row, *dialect.sample))
+        known = self.graph.find(from_strings(pa.array(ids, pa.string()))) >= 0
+        uses = {name: evidence.Use(found, found) for name, found in zip(ids, known.tolist())}
+        tally = evidence.Tally(dialect, links=len(rows), sources=len(rows.columns["source"].unique()))
+        evidence.check_side_file(tally, uses)
+        evidence.check_first_row(dialect, [name for name in dialect.doubtful_first_row if uses[name].mentions])
 
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
         from mrlink.mr_jobs.runtime.strings import to_strings

@@ -152,6 +152,9 @@ class Symmetrize(BlockJob):
             layer: _each_event_once(_sorted({name: np.concatenate(parts) for name, parts in entries.items()}))
             for layer, entries in columns.items()
         }
+        if self.directed and self.settings.directed is None:
+            given = [layers[layer] for layer in ("links", "test")[: 1 + bool(self.settings.splits)] if layer in layers]
+            counts["ranges with one-way links"] = int(bool(given) and not _are_mutual(given, self.settings.weighted))
         rows: Block = {"counts": counts, "directed": self.directed}
         for name, (layer, direction) in matrices(self.directed).items():
             if layer in layers:
@@ -222,6 +225,15 @@ def _distinct(entries: Block, direction: int) -> Block:
     entries = entries if direction == EITHER else _where(entries, entries["keys"] & direction > 0)
     entries = entries | {"keys": entries["keys"] >> 2}
     return _merged(entries, run_starts(entries["keys"]))
+
+
+def _are_mutual(layers: list[Block], weighted: bool) -> bool:
+    """Whether these rows have the same links, of the same weights, in both directions."""
+    compared = ("keys", "weight") if weighted else ("keys",)
+    entries = {name: np.concatenate([layer[name] for layer in layers]) for name in compared}
+    entries = _sorted(entries) if len(layers) > 1 else entries
+    leaving, arriving = _distinct(entries, OUT), _distinct(entries, IN)
+    return all(np.array_equal(leaving[name], arriving[name]) for name in compared)
 
 
 def _contains(ordered: Array, keys: Array) -> Array:

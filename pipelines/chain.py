@@ -41,7 +41,9 @@ class Job:
         """Changes whenever the code, the settings or anything that the job reads has changed."""
         sides = {name: each.key for name, each in self.side.items()}
         settings = {
-            name: value for name, value in self.launch.settings.items() if name not in ("inputs", "chunk_bytes")
+            name: value
+            for name, value in self.launch.settings.items()
+            if name not in ("inputs", "dialects", "chunk_bytes")
         }
         digest = fingerprint(source_digest("mrlink.mr_jobs"), self.chain.root, settings, self.source.key, sides)
         return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"

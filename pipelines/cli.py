@@ -69,7 +69,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         if command == "evaluate":
             groups["output"].add_argument("--json", action="store_true", help="print JSON instead of a table")
     purpose = "pack the libraries that tasks need, for nodes without internet access"
-    commands.add_parser("pack", help=purpose, description=purpose).add_argument(
+    commands.add_parser("pack", help=purpose, description=purpose, argument_default=argparse.SUPPRESS).add_argument(
         "-o", "--output", action=_Value, required=True, metavar="FILE.tar.gz"
     )
     return parser, commands.choices

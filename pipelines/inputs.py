@@ -1,28 +1,32 @@
-"""From what the user names to files with settled dialects, and from those to the pieces that mappers read."""
+"""From what the user gives, paths or objects, to files with settled dialects."""
 
 import contextlib
+import copy
 import dataclasses
-import json
+import itertools
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from mrlink.mr_jobs.formats.dialect import Dialect
-from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
+from mrlink.mr_jobs.formats.dialect import HEAD_BYTES, LIBRARY_FORMATS, Dialect
+from mrlink.mr_jobs.formats.evidence import check_agreement
+from mrlink.mr_jobs.formats.parts import FirstPart, family_of
+from mrlink.mr_jobs.formats.sniff import EmptyFile, read_head, sniff_head
 from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.storage import below_host, is_uri
+from mrlink.mr_jobs.runtime.storage import is_uri
 from mrlink.mr_jobs.runtime.threads import in_threads
-from mrlink.pipelines.chain import Chain, SideFile, fingerprint
+from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, unchanged
 from mrlink.pipelines.progress import counted
-from mrlink.pipelines.runners.base import Feed
 from mrlink.pipelines.runners.filesystems import Entry
 
+DIRECTED_MARK = ".directed"  # beside the files of a split whose input declared a direction
+
 _HEADS_AT_ONCE = 8
-_CHUNKS_PER_CORE = 4
 _DESCRIBED_FILES = 6
+
+Look = Callable[[bytes, Dialect], Dialect]
 
 
 @dataclasses.dataclass
@@ -34,6 +38,12 @@ class InputFile:
     @property
     def entry(self) -> Entry:
         return self.found.entry
+
+
+class _Head(NamedTuple):
+    found: Found
+    dialect: Dialect  # not yet settled
+    text: bytes
 
 
 def open_inputs(
@@ -50,33 +60,35 @@ def open_inputs(
         "", role, [*wanted, *needed], list(needed), positive_weights=options.weighted, comment=options.comment,
         quotes=not options.no_quotes, multiline=options.multiline, encoding=options.encoding,
         date_order=options.date_order, tweet_ids=options.tweet_ids, skip_bad_lines=options.skip_bad_lines,
-        columns=options.repost_columns if role == "reposts" else None,
+        columns=options.repost_columns if role == "reposts" else None, numbered=bool(like and like.numbered),
     )  # fmt: skip
     layout: dict[str, Any] = {
         "format": options.input_format,
         "delimiter": options.delimiter,
-        "columns": options.columns,
+        "columns": template.columns or options.columns,
     }
     layout |= {"header": options.header} if role in ("links", "test") else {}
     if role == "links":
         template = dataclasses.replace(template, **layout)
 
-    def look(entry: Entry, dialect: Dialect) -> Dialect:
-        if not (like and any(layout.values())):
-            return _sniffed(chain, entry, dialect)
+    def look(head: bytes, dialect: Dialect) -> Dialect:
+        if not (like and role != "ids" and any(layout.values())):
+            return sniff_head(head, dialect)
         # Options about the layout describe the graph's files. They carry over to a side file of the same shape, and
         # to one that cannot be read without them.
         with contextlib.suppress(InputError):
-            found = _sniffed(chain, entry, dialect)
+            found = sniff_head(head, dialect)
             if found.header_names or found.width != like.width:
                 return found
-        return _sniffed(chain, entry, dataclasses.replace(dialect, **layout))
+        return sniff_head(head, dataclasses.replace(dialect, **layout))
 
     if paths := _as_paths(given, role):
         files = [file for path in paths for file in _files_at(chain, path, template, look)]
+        check_agreement([file.dialect for file in files if not file.dialect.like])
         empty = f"{paths[0]}: it is empty, or has only a header and comments"
     else:
-        files, empty = _table_file(chain, given, template), f"the {type(given).__name__} of {role}: it is empty"
+        template.name = f"the {type(given).__name__} of {role}"
+        files, empty = _table_file(chain, given, template), f"{template.name}: it is empty"
     if not files and role != "exclude":
         raise InputError(f"{empty}; give {'one id' if role == 'ids' else 'two ids'} on each line")
     if not files:
@@ -109,110 +121,84 @@ def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
     return [InputFile(own_copy(dialect.name, path), dialect, id_type)]
 
 
-def _sniffed(chain: Chain, entry: Entry, dialect: Dialect) -> Dialect:
-    with files_for(chain, entry.path).open(entry.path) as file:
-        return sniff(file, dialect)
+def _files_at(chain: Chain, path: str, template: Dialect, look: Look) -> list[InputFile]:
+    def head_of(found: Found) -> _Head:
+        dialect = copy.copy(template)
+        dialect.name, dialect.outright = found.name, found.outright
+        with files_for(chain, found.entry.path).open(found.entry.path) as file:
+            return _Head(found, dialect, read_head(file, dialect))
 
-
-def _files_at(chain: Chain, path: str, template: Dialect, look: Any) -> Iterator[InputFile]:
+    files: list[InputFile] = []
     try:
-        waiting = find_files(chain, path)
-        first: Dialect | None = None
-
-        def settle(found: Found) -> InputFile | None:
-            # Often only the first part in a folder has the header.
-            names = first.header_names if first and first.format == "edges" else []
-            dialect = dataclasses.replace(template, name=found.name, outright=found.outright, header_names=names)
-            try:
-                return InputFile(found, look(found.entry, dialect))
-            except EmptyFile:
-                return None
-            except (InputError, FileNotFoundError):
-                with unchanged(chain, [found]):
-                    raise
-
-        while waiting and not first:
-            if file := settle(waiting.pop(0)):
-                first = file.dialect
-                yield file
-        yield from filter(None, in_threads(settle, waiting, _HEADS_AT_ONCE))
+        listed = find_files(chain, path)
+        template = dataclasses.replace(template, folder=path if len(listed) > 1 else "")
+        heads = in_threads(head_of, listed, _HEADS_AT_ONCE) if is_uri(path) else map(head_of, listed)
+        with unchanged(chain, listed, only_on_failure=True):
+            for _, family in itertools.groupby(heads, lambda head: family_of(head.found.name)):
+                _settle_family(chain, family, look, files)
     except PermissionError as error:
         raise InputError(f"{error.filename}: no permission to read it") from None
+    return files
 
 
-class Reading:
-    """The settings and the feed of a job that reads files."""
-
-    def __init__(self, chain: Chain, files: list[InputFile], bytes_per_mapper: float) -> None:
-        self.size = sum(file.entry.size for file in files)
-        self.mappers = chain.runner.tasks(self.size, bytes_per_mapper)
-        identities = [(file.found.origin and file.entry.path, *file.entry[1:], vars(file.dialect)) for file in files]
-        self.feed = Feed(fingerprint(identities), [])
-        self.inputs = [
-            {"path": file.entry.path, "size": file.entry.size, "dialect": vars(file.dialect)} for file in files
-        ]
-        self.settings = {
-            "inputs": self.inputs,
-            "chunk_bytes": min(max(self.size // _CHUNKS_PER_CORE // (os.cpu_count() or 1), 1 << 20), 8 << 20),
-        }
-        self.feed.ready = lambda: self._cut(chain, files)
-        self.feed.unchanged = lambda: unchanged(chain, [file.found for file in files])
-
-    def _cut(self, chain: Chain, files: list[InputFile]) -> None:
-        feed, share = self.feed, self.size / self.mappers
-        pieces: list[tuple[float, list[Any]]] = []
-        # A task that Hadoop feeds knows its file by the path alone, without the host or the role.
-        uses = Counter(below_host(file.entry.path) for file in files)
-        for number, (file, described) in enumerate(zip(files, self.inputs)):
-            entry, dialect = file.entry, file.dialect
-            path = described["path"] = entry.path if is_uri(entry.path) else chain.runner.share(entry.path)
-            mistakable = is_uri(entry.path) and uses[below_host(entry.path)] > 1
-            if not dialect.splittable or mistakable or path.rpartition("/")[2].startswith(("_", ".")):
-                pieces.append((entry.size, [number, 0, None]))
-            elif chain.runner.on_this_machine:
-                parts = max(round(entry.size / share), 1)
-                cuts = [0] + [dialect.preamble_bytes + 4 + entry.size * part // parts for part in range(1, parts)]
-                pieces += [
-                    (entry.size / parts, [number, start, end]) for start, end in zip(cuts, [*cuts[1:], entry.size + 1])
-                ]
-            else:
-                feed.splittable.append(path)
-                feed.least_split = max(feed.least_split, dialect.preamble_bytes + 4, int(share))
-        tasks: dict[int, list[str]] = {}
-        done = 0.0
-        for size, piece in pieces:
-            tasks.setdefault(int((done + size / 2) / share), []).append(json.dumps(piece))
-            done += size
-        feed.lines = list(tasks.values())
+def _settle_family(chain: Chain, heads: Iterator[_Head], look: Look, files: list[InputFile]) -> None:
+    """Add files whose names differ only in their numbers. Most are parts of one table, and need no full look."""
+    first: FirstPart | None = None
+    while head := next(heads, None):
+        if first and (skipped := first.skipped_bytes(head.text)) is not None:
+            files.append(
+                InputFile(head.found, first.dialect_of(head.found.name, head.text, head.dialect.codec, skipped))
+            )
+            continue
+        if files and files[0].dialect.format == "edges" and (names := files[0].dialect.header_names):
+            head.dialect.header_names, head.dialect.header = names, None  # often only a folder's first file has them
+        try:
+            dialect = look(head.text, head.dialect)
+        except EmptyFile:
+            continue
+        if dialect.format in LIBRARY_FORMATS:
+            files += _graph_file(chain, head.found, dialect)
+            continue
+        if not first:
+            ahead, heads = itertools.tee(heads)
+            dialect = _with_more_rows(head, dialect, ahead, look)
+            first = FirstPart(dialect, head.text)
+            del ahead  # or it would hold on to every later head
+        if dialect.from_split:
+            mark = re.sub(r"[a-z]+\.tsv(/part-[^/]*)?$", DIRECTED_MARK, head.found.entry.path)
+            dialect.declares_direction = bool(files_for(chain, mark).list(mark))
+        files.append(InputFile(head.found, dialect))
 
 
-def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
-    """A list of ids as a side file, and how many there are."""
-    import pyarrow as pa
+def _with_more_rows(head: _Head, dialect: Dialect, later: Iterator[_Head], look: Look) -> Dialect:
+    """A small first part may not show what the table is like, so the rows of the next are looked at with it."""
+    first, texts, size = FirstPart(dialect, head.text), [head.text.rstrip(b"\r\n")], len(head.text)
+    while 0 < size < HEAD_BYTES and dialect.format != "parquet" and (other := next(later, None)):
+        size += len(other.text)
+        if (skipped := first.skipped_bytes(other.text)) is not None:
+            texts.append(other.text[skipped:].rstrip(b"\r\n"))
+    with contextlib.suppress(InputError):  # the task that meets the fault will name the right file and line
+        return look(b"\n".join(texts) + b"\n", head.dialect) if len(texts) > 1 else dialect
+    return dialect
 
-    from mrlink.mr_jobs.formats.reader import file_chunks, parse
-    from mrlink.mr_jobs.runtime.blocks import save_block
-    from mrlink.mr_jobs.runtime.strings import from_strings
 
-    columns, headings = [], []
+def _graph_file(chain: Chain, found: Found, dialect: Dialect) -> list[InputFile]:
+    from mrlink.pipelines.graph_files import read_graph
+
+    with unchanged(chain, [found]), files_for(chain, found.entry.path).open(found.entry.path) as file:
+        graph = read_graph(file, dialect)
+    return _table_file(chain, graph, dialect)
+
+
+def describe(chain: Chain, files: list[InputFile], settled: list[Dialect]) -> None:
+    """Tell the summary how the files were read. Tasks have settled more than the driver for some formats."""
+    of_group = {file.dialect.group: file.dialect for file in reversed(files)} | {each.group: each for each in settled}
+    described = {group: dialect.describe() for group, dialect in of_group.items()}
+    layouts: dict[tuple[str, str], list[str]] = {}
     for file in files:
-        with unchanged(chain, [file.found]), files_for(chain, file.entry.path).open(file.entry.path) as stream:
-            columns += [rows.columns["source"] for chunk in file_chunks(stream, file.dialect) for rows in parse(chunk)]
-        if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
-            headings.append(pa.array(file.dialect.header_names, pa.string()))
-    ids = pa.chunked_array(columns + headings, pa.string()).unique()
-    listed = len(pa.chunked_array(columns, pa.string()).unique())
-    return chain.side_file(lambda path: save_block(path, from_strings(ids))), listed
-
-
-def describe(chain: Chain, files: list[InputFile], understood: dict[str, str]) -> None:
-    """Tell the summary how the files were read. Tasks know more than the driver about some formats."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for file in files:
-        name = file.dialect.name
-        groups.setdefault((file.dialect.role, understood.get(name) or file.dialect.describe()), []).append(name)
-    for (_, description), names in list(groups.items())[:_DESCRIBED_FILES]:
+        layouts.setdefault((file.dialect.role, described[file.dialect.group]), []).append(file.dialect.name)
+    for (_, description), names in list(layouts.items())[:_DESCRIBED_FILES]:
         more = f" and {counted(len(names) - 1, 'more file')}" if len(names) > 1 else ""
         chain.progress.note("input", f"{names[0]}{more}: {description}")
-    if len(groups) > _DESCRIBED_FILES:
-        chain.progress.note("input", f"and files in {counted(len(groups) - _DESCRIBED_FILES, 'more layout')}")
+    if len(layouts) > _DESCRIBED_FILES:
+        chain.progress.note("input", f"and files in {counted(len(layouts) - _DESCRIBED_FILES, 'more layout')}")

@@ -56,6 +56,7 @@ class Learning:
                 what = "a time column" if name == "times" else "--" + name.replace("_", "-")
                 value = f" {trained}" if name == "max_degree" else ""
                 how = f"with {what}{value}" if trained else f"without {what}"
+                how = "with --undirected" if name == "directed" and not trained else how
                 raise InputError(
                     f"{self.chain.options.model}: the model was trained {how}; do the same here, or train a new one"
                 )

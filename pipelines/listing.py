@@ -88,14 +88,15 @@ def _copy_of_pipe(chain: Chain, path: str) -> Found:
 
 
 @contextlib.contextmanager
-def unchanged(chain: Chain, files: Sequence[Found]) -> Iterator[None]:
+def unchanged(chain: Chain, files: Sequence[Found], only_on_failure: bool = False) -> Iterator[None]:
     """Surrounds the reading of these files. If one has changed, that is the error, and not what it led to."""
     try:
         yield
     except Exception:
         _check_unchanged(chain, files)
         raise
-    _check_unchanged(chain, files)
+    if not only_on_failure:
+        _check_unchanged(chain, files)
 
 
 def _check_unchanged(chain: Chain, files: Sequence[Found]) -> None:

@@ -110,7 +110,7 @@ class Options:
     repeats: int = _option("test links", "evaluate", "holdouts to average over", 1, int, _POSITIVE, metavar="N")
     sample: int | None = _option("test links", "evaluate", "score only N random sources", None, int, _POSITIVE, metavar="N")
 
-    columns: Any = _option("reading", _ALL, "what each column holds; - skips one", metavar="source,target,weight,time")
+    columns: Any = _option("reading", _ALL, "what each column holds; - skips one", metavar="source,target,weight,time,label")
     repost_columns: Any = _option("reading", _GRAPH, "the same for --reposts; weight is the count", metavar="NAMES")
     delimiter: str | None = _option("reading", _ALL, "one character, `tab` or `space`", metavar="CHAR")
     header: bool | None = _option("reading", _ALL, "whether the first row names the columns", None, bool, negatable=True)
@@ -293,7 +293,9 @@ def _columns(option: str, value: Any) -> list[str] | None:
     names = [name.strip().lower() for name in _names(value)]
     named = [name for name in names if name != "-"]
     if not {"source", "target"} <= set(named) <= set(COLUMNS) or len(set(named)) < len(named):
-        raise InputError(f"{flag(option)} must list source, target and any of weight, time and -, in the file's order")
+        raise InputError(
+            f"{flag(option)} must list source, target and any of weight, time, label and -, in the file's order"
+        )
     return names
 
 

@@ -121,7 +121,7 @@ class Destination:
         """The schema, and then the rows batch by batch."""
         import pyarrow as pa
 
-        from mrlink.mr_jobs.formats.streams import LeftOpen
+        from mrlink.mr_jobs.formats.compression import LeftOpen
 
         for part in parts:
             with self.chain.files.open(part) as source:

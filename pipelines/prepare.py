@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.number_nodes import NumberNodes
 from mrlink.mr_jobs.row_normalize import RowNormalize
 from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain, Job
-from mrlink.pipelines.doubts import check_first_rows, check_roles
-from mrlink.pipelines.inputs import InputFile, Reading, describe, open_inputs
+from mrlink.pipelines.doubts import check_reading, check_roles
+from mrlink.pipelines.feeding import Reading
+from mrlink.pipelines.inputs import InputFile, describe, open_inputs
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.runners.base import Launch, Memory
 from mrlink.pipelines.window import Window
@@ -45,6 +47,7 @@ class Dataset:
         options = chain.options
         self.chain = chain
         self.window = Window(options)
+        self.directed = options.directed  # None: as the input declares
         needed = (("weight",) if options.weighted else ()) + (("time",) if self.window.before is not None else ())
         self.links = open_inputs(chain, edges, "links", wanted, needed)
         self.files = list(self.links)
@@ -61,11 +64,7 @@ class Dataset:
             self.files += self.sources
 
     def side_files(self, given: Any, role: str) -> list[InputFile]:
-        return (
-            []
-            if given is None
-            else open_inputs(self.chain, given, role, like=None if role == "ids" else self.links[0].dialect)
-        )
+        return [] if given is None else open_inputs(self.chain, given, role, like=self.links[0].dialect)
 
     @property
     def paths(self) -> list[str]:
@@ -86,13 +85,21 @@ class Dataset:
             NumberNodes, ["read and number nodes"], reading.settings, reading.size, reading.mappers, reducers, memory
         )
         job = chain.job(launch, reading.feed, reusable=True)
-        describe(chain, self.files + self.sources + self.targets + self.pairs, job.summary.get("understood", {}))
+        groups = job.summary.get("reading", {}).get("groups", [])
+        describe(
+            chain,
+            self.files + self.sources + self.targets + self.pairs,
+            [Dialect(**each["dialect"]) for each in groups],
+        )
+        if groups:
+            check_reading(self.files, job.summary["reading"])
         if not job.summary.get("links lines"):
             raise self.links[0].dialect.error("it holds no links; give a file with two ids on each line")
         if self.window.before is not None and job.summary.get("links with time", 0) < job.summary["links lines"]:
             raise self.links[0].dialect.error("--before needs a time for every link; give a file with a time column")
-        check_first_rows(self.files, job.summary["reading"]["mentions"])
-        self.window.check_one_scale(job.summary["reading"]["time scales"])
+        self.window.check_one_scale(
+            {each["dialect"]["name"]: each["time scales"] for each in groups if each["time scales"]}
+        )
         return job
 
     @property
@@ -130,7 +137,7 @@ class Dataset:
         chain, options, nodes = self.chain, self.chain.options, self.numbered
         lines = sum(count for name, count in nodes.summary.items() if name.endswith(" lines"))
         tasks = chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
-        settings: dict[str, Any] = {"directed": options.directed, "weighted": options.weighted, "splits": splits or []}
+        settings: dict[str, Any] = {"directed": self.directed, "weighted": options.weighted, "splits": splits or []}
         settings |= {"since": self.window.since, "until": self.window.until, "ignore_test_files": for_training}
         dictionary = nodes.summary["dictionary bytes"]
         memory = Memory(dictionary, nodes.summary["ids"] * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
@@ -139,14 +146,22 @@ class Dataset:
         )
         rows = chain.job(launch, nodes, nodes=nodes)
         settings = {"max_degree": options.max_degree}
-        directed = bool(nodes.summary["declares direction"]) if options.directed is None else options.directed
+        directed = bool(nodes.summary["declares direction"]) if self.directed is None else self.directed
         # The graph is written through a mapping, whose pages a container is charged for.
         written = dictionary + lines * (8 + 16 * (options.weighted or self.timed)) * (1 + directed)
         memory = Memory(written, nodes.summary["ids"] * _NUMBERING_BYTES, memory.per_thread)
         launch = Launch(RowNormalize, ["row-normalize"], settings, mappers=tasks, memory=memory)
         graph = Prepared(chain.job(launch, rows, reusable=not splits, discard_source=True, nodes=nodes))
-        if not for_training:
-            self._check(graph)
+        if for_training:
+            return graph
+        if self.directed is None and graph.directed and not graph.counts["ranges with one-way links"]:
+            # A split of such a graph as a directed one would leave each hidden link's reverse in training.
+            chain.progress.note(
+                "input", "it declares a direction, but every link is mutual, so it is read as undirected"
+            )
+            self.directed = False
+            return self.prepare(splits)
+        self._check(graph)
         return graph
 
     def _check(self, graph: Prepared) -> None:
@@ -174,13 +189,15 @@ class Dataset:
         note("dropped", f"{counted(counts['links loops'], 'self-loop')}, {counted(repeats, 'repeat')}")
         if options.max_degree is not None:
             note("dropped", f"{counted(counts['removed'], 'node')} removed by --max-degree {options.max_degree}")
-        if read["skipped lines"]:
+        if labelled := read.get("labelled rows"):
+            note("dropped", f"{counted(labelled, 'row')} as their label says")
+        if read.get("skipped lines"):
             note("dropped", f"{counted(read['skipped lines'], 'bad line')} skipped")
         if options.reposts is not None:
             dropped = [counted(counts.get("reposts loops", 0), "self-repost")]
             if outside := counts.get("reposts outside the window"):
                 dropped.append(f"{outside:,} outside the window")
-            if lost := read["authorless reposts"]:
+            if lost := read.get("authorless reposts"):
                 dropped.append(f"{lost:,} whose author the file does not name")
             only = counts["reposting nodes"] - counts["reposting nodes with links"]
             note(

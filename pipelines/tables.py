@@ -7,14 +7,19 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from mrlink.mr_jobs.formats.dialect import COLUMNS, Dialect, settle_columns
+from mrlink.mr_jobs.formats.columns import settle_columns
+from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, Dialect
+from mrlink.mr_jobs.formats.parquet import head_rows
 from mrlink.mr_jobs.formats.sniff import EmptyFile
+from mrlink.mr_jobs.formats.values import as_text
 from mrlink.mr_jobs.runtime.errors import InputError
+
+DIRECTED = {b"mrlink": b"directed"}  # the metadata of a split's tables, if its input declared a direction
 
 
 def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
     """Write the object to path. Returns its dialect, and the Arrow type of its ids."""
-    dialect = dataclasses.replace(template, name=f"the {type(given).__name__} of {template.role}", format="parquet")
+    dialect = dataclasses.replace(template, format="parquet")
     try:
         if hasattr(given, "is_directed"):
             table = _from_networkx(given, dialect)
@@ -30,10 +35,11 @@ def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
         ) from None
     if not len(table):
         raise EmptyFile
-    positions = _positions(table.column_names, dialect)
+    dialect.declares_direction |= DIRECTED.items() <= (table.schema.metadata or {}).items()
+    positions = _positions(table.column_names, head_rows(table), dialect)
     parquet.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
     kinds = [table.schema[positions[name]].type for name in dialect.id_columns]
-    kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    kinds = [getattr(kind, "value_type", kind) for kind in kinds]  # of a dictionary or a list
     if len(set(kinds)) > 1:
         return dialect, pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.string()
     return dialect, kinds[0]
@@ -51,9 +57,9 @@ def _from_table(given: Any, dialect: Dialect) -> Any:
     return _from_rows(given if isinstance(given, np.ndarray) else list(given), dialect)
 
 
-def _positions(names: list[str], dialect: Dialect) -> dict[str, int]:
+def _positions(names: list[str], rows: list[list[str]], dialect: Dialect) -> dict[str, int]:
     settled = dataclasses.replace(dialect, width=len(names))
-    settle_columns(settled, names)
+    settle_columns(settled, names, rows)
     return settled.positions
 
 
@@ -64,8 +70,12 @@ def _from_pandas(frame: Any, dialect: Dialect) -> Any:
     if len(frame) > 2 and set(frame.columns) == set(frame.index):
         _refuse_dense_matrix(dialect)
     names = list(map(str, frame.columns))
-    read = _positions(names, dialect).values() if len(frame) else ()
-    columns = [pa.array(frame.iloc[:, at]) if at in read else pa.nulls(len(frame)) for at in range(len(names))]
+    head = [list(map(as_text, row)) for row in frame.head(HEAD_ROWS).itertuples(index=False)]
+    read = _positions(names, head, dialect).values() if head else ()
+    columns = [
+        pa.array(frame.iloc[:, at]) if at in read or frame.dtypes.iloc[at].kind != "O" else pa.nulls(len(frame))
+        for at in range(len(names))
+    ]
     return pa.table(columns, names)
 
 
@@ -93,7 +103,7 @@ def _refuse_dense_matrix(dialect: Dialect) -> None:
 
 def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> Any:
     """Every node is also listed without a target, so that those without links are not lost."""
-    dialect.format, dialect.columns = "graph", None
+    dialect.format, dialect.columns = "graph", list(columns)
     lone = {"source": nodes, "target": pa.nulls(len(nodes), nodes.type), "weight": np.ones(len(nodes))}
     links = pa.table(columns)
     if "time" in columns:

@@ -78,7 +78,7 @@ def test_many_small_components_give_no_dense_result():
 
 
 def test_all_pairs_around_a_hub():
-    star = write("star.tsv", [("hub", leaf) for leaf in range(1, 1001)])
+    star = write("star.tsv", [("source", "target"), *(("hub", leaf) for leaf in range(1, 1001))])
     outcome = cli("predict", star, "--score", "ra", "--top-k", 2)
     assert len(outcome.rows) == 2000
     assert outcome.rows[:2] == [["1", "2", "ra", "1", "0.001"], ["1", "3", "ra", "2", "0.001"]]

@@ -119,12 +119,12 @@ def test_ids_that_look_like_column_names_stay_ids():
 @pytest.mark.parametrize("names", ["who,whom", "u,v", "account1,account2", "Fan Name,Star Name"])
 def test_an_unknown_header_above_text_ids_is_never_a_link(names):
     path, clean = write("links.csv", f"{names}\n" + lines("{},{}\n")), write("clean.csv", lines("{},{}\n"))
-    assert re.search("links.csv, line 1: neither .*--header or --no-header", refusal("predict", path))
+    assert re.search("links.csv, line 1: neither .*--header.*--no-header", refusal("predict", path))
     assert graph_of(path, header=True, directed=True) == graph_of(clean, directed=True) == sorted(CLEAN)
     assert len(graph_of(path, header=False)) == len(CLEAN) + 1
     assert "neither" in refusal("predict", path, write("copy.csv", Path(path).read_text()))
     for command, *option in map(str.split, ["predict --reposts", "evaluate --test", "score --pairs"]):
-        assert "begin the file with the names source and target" in refusal(command, clean, *option, path)
+        assert "replace it with the line 'source,target'" in refusal(command, clean, *option, path)
 
 
 def test_digits_in_the_first_lines_decide_nothing():
@@ -158,18 +158,20 @@ def test_digits_in_the_first_lines_decide_nothing():
         ("a b c\nb c a\nc a b\n", "--input-format adjlist"),
         (lines("{} {}\n", [(at, at + 1) for at in range(30_000)]) + "7 8 9 10\n", "line 30001.*adjlist"),
         ("a;b,c\nb;c,d\n", "--delimiter"),
-        ("id,liker_id,liked_id\n1,10,20\n2,20,30\n", "'id', 'liker_id', 'liked_id'.*--columns -,source,target"),
+        ("id,liker_id,liked_id\n1,10,20\n2,20,30\n", "'id', 'liker_id' and 'liked_id'.*--columns -,source,target"),
         ("eventId,actor,object\n1,10,20\n2,20,30\n", "--columns -,source,target"),
-        ("from,to\n1,2.0\n2,3.0\n", "line 2.*save both as integers"),
+        ("from,to\n1,2.0\n2,3.0\n", "line 2.*save all as integers"),
         ("a b\nzoë b\n".encode("cp1252"), "line 2.*--encoding"),
         ("a b\n".encode("utf-16"), "--encoding"),
-        (gzip.compress(b"a b\n"), r"\.gz"),
         (f"a b\n{'x' * (MAX_ID_BYTES + 1)} b\n", "line 2.*limit of 4096 bytes"),
         ("a b\nb c\nc d\n" + "x" * (MAX_LINE_BYTES + 1), "limit of 16 MiB"),
         ('{"source": "a", "target": "b"}\n{"source": "a", "tar\n', "line 2.*JSON"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "not square"),
         ("% bip unweighted\n1 1\n", "bipartite"),
-        ('<?xml version="1.0"?>\n<graphml a="b">\n', "GraphML"),
+        ('<?xml version="1.0"?>\n<graphml a="b">\n', "cannot read this GraphML"),
+        ("nodedef>name VARCHAR\n1\nedgedef>node1,node2\n1,2\n", "GDF is not read"),
+        ('digraph g {\n"a" -> "b"\n}\n', "DOT is not read"),
+        (b"SEQ\x06\x19org.apache.hadoop.io.Text\0", "SequenceFile"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -479,7 +481,7 @@ awkward_links = st.lists(
     min_size=1,
     max_size=8,
     unique=True,
-)
+).filter(lambda pairs: not all(re.fullmatch(r"-?\d.*|NA|null", name) for pair in pairs for name in pair))
 
 
 @given(
@@ -509,7 +511,10 @@ def test_awkward_ids_in_graph_formats(pairs):
     vertices = "".join(f"{at} {quoted[name]}\n" for at, name in enumerate(ids, 1))
     arcs = "".join(f"{ids.index(u) + 1} {ids.index(v) + 1}\n" for u, v in pairs)
     assert read(write("g.net", f"*Vertices {len(ids)}\n{vertices}*Arcs\n{arcs}"))[len(ids) :] == pairs
-    assert read(write("g.adjlist", "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)), delimiter=" ") == pairs
+    assert (
+        read(write("g.adjlist", "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)), delimiter=" ", header=False)
+        == pairs
+    )
     assert (
         read(
             write("out.konect", "% asym unweighted\n" + "".join(f"{quoted[u]} {quoted[v]}\n" for u, v in pairs)),
@@ -599,7 +604,7 @@ def test_large_numbers_are_written_as_they_were_read():
 )
 def test_a_gap_in_a_column_that_is_not_needed(row, columns):
     path = write("links.csv", f"note,source,weight,target,date\nx,a,1,b,2024-01-01\n{row}\n")
-    assert f"--columns {columns} to do without" in refusal("split", path, "--holdout", 0.5, "-o", "out")
+    assert f", pass --columns {columns}" in refusal("split", path, "--holdout", 0.5, "-o", "out")
     assert sum(map(len, mrlink.split(path, holdout=0.5, columns=columns, quiet=False))) == 2
 
 

@@ -201,7 +201,7 @@ def test_a_name_never_promises_another_format(arguments):
 
 def test_ids_and_names_cannot_steer_the_terminal():
     evil = "\x1b[2J\x9b\u202e"
-    star = write(f"{evil}.tsv", [(f"hub{evil}", leaf) for leaf in range(1001)])
+    star = write(f"{evil}.tsv", [(f"hub{evil}", f"leaf{leaf}") for leaf in range(1001)])
     said = [
         cli("predict", star, "--score", "ra").err,
         refusal("predict", f"no{evil}"),

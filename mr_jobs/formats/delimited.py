@@ -40,10 +40,9 @@ def adjacency_rows(rows: Rows, fields: Any) -> Rows:
     starts, widths = fields.offsets.to_numpy()[:-1], pc.list_value_length(fields).to_numpy()
     counts = np.maximum(widths - 1, 1)
     targets = pa.array(ranges(starts + (widths > 1), counts), mask=np.repeat(widths == 1, counts))
-    rows.columns = {"source": fields.values.take(np.repeat(starts, counts)), "target": fields.values.take(targets)}
-    if rows.chunk.dialect.colons:
-        rows.columns["source"] = pc.utf8_rtrim(rows.columns["source"], ":")
-    rows.lines = np.repeat(np.arange(len(starts)) if rows.lines is None else rows.lines, counts)
+    rows.columns = {"source": fields.values.take(starts)}
+    rows.take(np.repeat(np.arange(len(starts)), counts))
+    rows.columns["target"] = fields.values.take(targets)
     return rows
 
 
@@ -115,10 +114,10 @@ def split_lines(chunk: Chunk) -> Rows:
         rows.columns["text"] = lines.cast(pa.string())
     except pa.ArrowInvalid:
         # Decoding changes exactly the lines that are not UTF-8.
-        mended = split_lines(Chunk(chunk.dialect, chunk.data.decode(errors="replace").encode(), chunk.lines_before))
+        mended = split_lines(Chunk(chunk.dialect, chunk.data.decode(errors="replace").encode(), chunk.locate))
         rows.columns = mended.columns
         broken = pc.not_equal(lines, mended.columns["text"].cast(pa.binary()))
-        rows.refuse(broken, "is not UTF-8 text; name the file's encoding with --encoding, such as cp1252 or utf-16")
+        rows.refuse(broken, "is not UTF-8 text; name the file's encoding, as in --encoding cp1252")
     return rows
 
 
@@ -187,15 +186,20 @@ def _read_line_by_line(chunk: Chunk) -> Rows:
         rows.columns["attributes"] = field_at(fields, 2).fill_null("{}")
     if unclosed:
         # Skipping it would read the rest of the field as links.
-        rows.refuse(unclosed[0], "has an unclosed quote; pass --multiline if fields span lines, or --no-quotes")
-    rows.reject(rows.columns["width"] < len(dialect.id_columns), "has one field, but a link needs two ids")
+        rows.refuse(
+            unclosed[0],
+            "has an unclosed quote; if fields span lines, pass --multiline; if it is part of an id, pass --no-quotes",
+        )
+    if not dialect.lists:  # else it is a node without neighbours
+        rows.reject(rows.columns["width"] < len(dialect.id_columns), "has one field, but a link needs two ids")
     if dialect.attributes:
         _read_attributes(rows)
     elif not dialect.columns and dialect.format == "edges":
         rows.reject(
             rows.columns["width"] > dialect.width,
-            f"has more than the {dialect.width} fields of the first rows (for an adjacency list pass --input-format "
-            f"adjlist, and to ignore extra fields {dialect.columns_option} source,target)",
+            f"has more than the {dialect.width} fields of the first rows",
+            f"if they are more neighbours, {dialect.how_to_read_lists()}"
+            + f"; to ignore them, {dialect.how_to_name(dialect.listing())}" * (dialect.role in ("links", "reposts")),
         )
     del rows.columns["width"]
     return rows

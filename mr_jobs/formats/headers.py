@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 
-from mrlink.mr_jobs.formats.dialect import Dialect, positions_by_name
+from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.formats.names import by_name, names_lists
+from mrlink.mr_jobs.formats.values import MISSING, are_numbers, is_quantity
 
 MAX_TITLE_LINES = 20
 
@@ -11,79 +13,83 @@ Row = list[str]
 Found = tuple[int, Row]  # where the links begin among the rows, and the header's fields if there is one
 
 
-def are_numbers(fields: Row) -> bool:
-    return all(re.fullmatch(r"-?\d+(\.0+)?", field) for field in fields)
-
-
-def names_ids(fields: Row, dialect: Dialect) -> bool:
-    return "source" in positions_by_name(fields, dialect.role)[0]
-
-
 def find_header(rows: list[Row], dialect: Dialect) -> Found:
     if dialect.header is False or dialect.attributes:
         return 0, []
-    if found := _by_names_of_ids(rows, dialect):
-        return found
-    if dialect.role != "ids" and (_names_a_value(rows, dialect) or _has_unnamed_index(rows, dialect)):
+    if rows[0] == dialect.header_names:  # those of an earlier file in its folder
         return 1, rows[0]
+    if found := _above_row_names(rows, dialect) or _by_names_of_ids(rows, dialect):
+        return found
     if dialect.header:
         width = Counter(map(len, rows)).most_common(1)[0][0]
         return next((at + 1, row) for at, row in enumerate(rows) if len(row) >= width)
-    return _above_numeric_ids(rows, dialect)
+    return _above_numbers(rows, dialect)
+
+
+def _above_row_names(rows: list[Row], dialect: Dialect) -> Found | None:
+    """pandas and R number the rows. That column's name is empty or, in R's write.table, left out."""
+    names, body = rows[0], rows[1:]
+    if dialect.role == "ids" or not body or not all(are_numbers(row[:1]) for row in body):
+        return None
+    if not names[0] and len(names) > 2:  # pandas also numbers any columns that have no name
+        named = names[1:] == [str(at) for at in range(len(names) - 1)] or (all(names[1:]) and not dialect.columns)
+        return (1, names) if named else None
+    numbers = [float(row[0]) for row in body]
+    one_short = len(names) > 1 and all(len(row) == len(names) + 1 for row in body)
+    row_names = len(set(numbers)) == len(numbers) and (len(numbers) > MAX_TITLE_LINES or numbers == sorted(numbers))
+    return (1, ["", *names]) if one_short and row_names and not any(map(is_quantity, names)) else None
 
 
 def _by_names_of_ids(rows: list[Row], dialect: Dialect) -> Found | None:
     for at, fields in enumerate(rows[:MAX_TITLE_LINES]):
-        if not names_ids(fields, dialect):
+        known = by_name(fields, dialect.role).positions
+        if "source" not in known and not names_lists(fields):
             continue
-        positions = [positions_by_name(fields, dialect.role)[0][name] for name in dialect.id_columns]
+        positions = [known.get(name, at) for at, name in enumerate(dialect.id_columns)]
         others = {row[p] for row in rows if row != fields for p in positions if p < len(row)}
-        reused = any(fields[p] in others for p in positions)
         # user1 and user2 are ids where user3 is one.
-        patterned = any(re.sub(r"\d", "0", fields[p]) == re.sub(r"\d", "0", o) for p in positions for o in others)
+        like_ids = {_pattern(fields[p]) for p in positions} & set(map(_pattern, others))
         links_above = sum(len(row) == len(fields) and all(row) for row in rows[:at]) > (len(positions) > 1)
         certain = dialect.header or (at, fields[:2]) == (0, ["source", "target"])
-        if certain or not (reused or patterned or links_above):
+        if certain or not (like_ids or links_above):
             return at + 1, fields
     return None
 
 
-def _names_a_value(rows: list[Row], dialect: Dialect) -> bool:
-    """Such as "weight" above numbers."""
-    named = [at for at in positions_by_name(rows[0], dialect.role)[0].values() if len(rows[0][at]) > 1]
-    return len(rows) > 1 and any(
-        all(at < len(row) and re.match(r"[-+.]?\d", row[at]) for row in rows[1:]) for at in named
-    )
+def _pattern(field: str) -> str:
+    return re.sub(r"\d+", "0", field)
 
 
-def _has_unnamed_index(rows: list[Row], dialect: Dialect) -> bool:
-    """pandas and R write row numbers under an empty name. pandas numbers any columns that have no name."""
-    (corner, *names), numbered = rows[0], [str(at) for at in range(len(rows[0]) - 1)]
-    named = names == numbered or (all(names) and not dialect.columns)
-    return not corner and len(names) > 1 and named and len(rows) > 1 and all(are_numbers(row[:1]) for row in rows[1:])
-
-
-def _above_numeric_ids(rows: list[Row], dialect: Dialect) -> Found:
-    """Text above numeric ids is a title or a header. A first row of text is a doubt, which the graph settles."""
+def _above_numbers(rows: list[Row], dialect: Dialect) -> Found:
+    """Words above numbers are a title or a header. Any other first row of words is a doubt, which the graph settles."""
     ends = len(dialect.id_columns)
     ids = [dialect.columns.index(name) for name in dialect.id_columns] if dialect.columns else range(ends)
     id_fields = [[row[at] for at in ids if at < len(row)] for row in rows]
-    start = next((at for at, fields in enumerate(id_fields) if any(are_numbers([field]) for field in fields)), 0)
-    numeric = all(are_numbers(fields) for fields in id_fields[start:] if len(fields) == ends)
+    start = next((at for at, fields in enumerate(id_fields) if any(map(is_quantity, fields))), 0)
+    numeric = all(_are_quantities(fields) for fields in id_fields[start:] if len(fields) == ends)
     shaped = [at for at in range(start) if len(rows[at]) == len(rows[start])]
     if numeric and 0 < start <= MAX_TITLE_LINES and shaped in ([], [start - 1]) and len(rows[start]) >= ends:
         dialect.doubtful_first_row = id_fields[start - 1] if shaped else []
         return start, rows[start - 1] if shaped else []
     others = [field for fields in id_fields[1:] for field in fields]
-    if others and len(id_fields[0]) == 2 and all(_could_be_a_name(field, others) for field in id_fields[0]):
-        dialect.doubtful_first_row = id_fields[0]
+    if not (others and len(id_fields[0]) == 2 and all(_could_be_a_name(field, others) for field in id_fields[0])):
+        return 0, []
+    dialect.doubtful_first_row = id_fields[0]
+    for at, name in enumerate(rows[0]):  # such as "weight" above numbers
+        below = [row[at] for row in rows[1:] if at < len(row) and row[at] not in MISSING]
+        if below and _are_quantities(below) and not _are_quantities([name]):
+            return 1, rows[0]
     return 0, []
+
+
+def _are_quantities(fields: Row) -> bool:
+    """Or lists of them, or gaps."""
+    return all(field in MISSING or is_quantity(field) or re.fullmatch(r"[][(){}\d,;| ]+", field) for field in fields)
 
 
 def _could_be_a_name(field: str, ids: Row) -> bool:
     """Of a column, that is. Not so a number, an address, or what is built like the ids below it, as n12 is like n7."""
     if len(field) == 1 and all(len(other) == 1 for other in ids):
         return False
-    pattern = re.sub(r"\d+", "0", field)
-    patterned = pattern != field and any(re.sub(r"\d+", "0", other) == pattern for other in ids if other != field)
+    patterned = _pattern(field) != field and any(_pattern(other) == _pattern(field) for other in ids if other != field)
     return not patterned and not re.search(r"^\W*\d|\d.*\d.*\d|\w@\w", field)

@@ -1,5 +1,6 @@
 """JSON Lines, read by Arrow: one link in each object, or tweets as Twitter's API and twarc save them."""
 
+import dataclasses
 import json
 import re
 from typing import Any
@@ -8,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrlink.mr_jobs.formats.columns import settle_columns
 from mrlink.mr_jobs.formats.delimited import split_lines
-from mrlink.mr_jobs.formats.dialect import Dialect, positions_by_name, settle_columns
+from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.formats.lists import QUOTED
+from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.rows import Chunk, Rows, as_mask
-from mrlink.mr_jobs.formats.times import settle_date_order
+from mrlink.mr_jobs.formats.values import as_text
 from mrlink.mr_jobs.runtime.arrays import Array
 
 _TEXT = pa.string()
@@ -26,25 +30,37 @@ _V2_TWEET = {
     "referenced_tweets": pa.list_(_REFERENCE),
 }
 _INCLUDES = pa.struct({"tweets": pa.list_(pa.struct({"id": _TEXT, "author_id": _TEXT})), "users": pa.list_(_V2_USER)})
-_TWEET_KEYS = {"retweeted_status", "referenced_tweets", "author_id", "id_str", "data", "user"}
+_TWEET_KEYS = {"retweeted_status", "referenced_tweets", "referenced_posts", "author_id", "id_str"}
+_RENAMED = {
+    b'"referenced_posts"': b'"referenced_tweets"',
+    b'"posts"': b'"tweets"',
+    b'"reposted"': b'"retweeted"',
+}  # by X
+_MOST_BAD_LINES_SOUGHT = 100
 
 
 def sniff_json(lines: list[str], dialect: Dialect) -> None:
-    objects = [parsed for line in lines[:1000] if isinstance(parsed := _try_json(line), dict)]
+    objects = [parsed for line in lines if isinstance(parsed := _try_json(line), dict)]
     if not objects:
         raise dialect.error("its lines are not JSON objects; save one object on each line")
     keys = list(dict.fromkeys(key for parsed in objects for key in parsed))
-    nested = any(isinstance(value, dict | list) for parsed in objects for value in parsed.values())
-    if _TWEET_KEYS.intersection(keys) and (nested or "source" not in positions_by_name(keys, dialect.role)[0]):
+    if any(_is_tweet(parsed, dialect.role) for parsed in objects):
         if dialect.role != "reposts":
-            raise dialect.error("it holds tweets, which are read by --reposts only")
-        dialect.format = "tweets"
+            raise dialect.error("it holds tweets, which are not follows; give it to --reposts")
+        dialect.format, dialect.named = "tweets", True
         return
     dialect.format, dialect.width = "jsonl", len(keys)
-    settle_columns(dialect, keys)
-    if "time" in dialect.positions and not dialect.date_order:
-        key = keys[dialect.positions["time"]]
-        dialect.date_order = settle_date_order(pa.array([str(parsed.get(key)) for parsed in objects]))
+    settle_columns(dialect, keys, [[as_text(parsed.get(key)) for key in keys] for parsed in objects])
+
+
+def _is_tweet(parsed: dict[str, Any], role: str) -> bool:
+    """Or a page of them. A link may have a user or an author too, but as a plain id beside that of its other end."""
+    holder = parsed.get("data")
+    if isinstance(parsed.get("user"), dict) or isinstance(
+        holder[0] if isinstance(holder, list) and holder else holder, dict
+    ):
+        return not names_ids([key for key in parsed if key != "user"], role)
+    return bool(_TWEET_KEYS.intersection(parsed)) and not names_ids(list(parsed), role)
 
 
 def _try_json(line: str) -> Any:
@@ -63,7 +79,7 @@ def _read(rows: Rows, schema: dict[str, Any]) -> Any:
     ends, text = np.frombuffer(lines.buffers()[1], np.int32), lines.buffers()[2]
     tables, bad = [pa.schema(schema).empty_table()], np.zeros(len(lines), bool)
     spans = [(0, len(lines))] if len(lines) else []
-    while spans and (rows.chunk.dialect.skip_bad_lines or not bad.any()):
+    while spans and (rows.chunk.dialect.skip_bad_lines or bad.sum() < _MOST_BAD_LINES_SOUGHT):
         first, last = spans.pop()
         data = text[int(ends[first]) : int(ends[last])]
         try:
@@ -76,7 +92,9 @@ def _read(rows: Rows, schema: dict[str, Any]) -> Any:
             bad[first] = True
         else:
             spans += [((first + last) // 2, last), (first, (first + last) // 2)]
-    rows.reject(bad, "is not a JSON object of the expected form")
+    examined = spans[-1][0] if spans else len(lines)  # the run will stop, so the rest do not matter
+    rows.take(np.arange(examined))
+    rows.reject(bad[:examined], "is not a JSON object of the expected form")
     return pa.concat_tables(tables)
 
 
@@ -88,18 +106,22 @@ def _objects(chunk: Chunk) -> Rows:
 
 
 def parse_json(chunk: Chunk) -> Rows:
-    rows = _objects(chunk)
-    keys = {name: chunk.dialect.header_names[at] for name, at in chunk.dialect.positions.items()}
-    # Numbers are read as the text that spells them: Arrow would round a 20-digit id.
-    number = rf'("(?:{"|".join(map(re.escape, keys.values()))})"\s*:\s*)(-?\d[\d.eE+-]*)'
-    if as_mask(pc.match_substring_regex(rows.columns["text"], number)).any():
-        rows.columns["text"] = pc.replace_substring_regex(rows.columns["text"], number, r'\1"\2"')
-    table = _read(rows, dict.fromkeys(keys.values(), _TEXT))
+    rows, dialect = _objects(chunk), chunk.dialect
+    keys = {name: dialect.header_names[at] for name, at in dialect.positions.items()}
+    # Numbers, and lists of them, are read as the text that spells them: Arrow would round a 20-digit id.
+    bare = r"-?\d[\d.eE+-]*|true|false" + ("" if QUOTED in dialect.lists.values() else r"|\[[-\d,\s]*\]")
+    pattern = rf'("(?:{"|".join(map(re.escape, keys.values()))})"\s*:\s*)({bare})'
+    if as_mask(pc.match_substring_regex(rows.columns["text"], pattern)).any():
+        rows.columns["text"] = pc.replace_substring_regex(rows.columns["text"], pattern, r'\1"\2"')
+    types = {key: pa.list_(_TEXT) if dialect.lists.get(name) == QUOTED else _TEXT for name, key in keys.items()}
+    table = _read(rows, types)
     rows.columns = {name: table[key].combine_chunks() for name, key in keys.items()}
     return rows
 
 
 def parse_tweets(chunk: Chunk) -> Rows:
+    for new, old in _RENAMED.items():
+        chunk = dataclasses.replace(chunk, data=chunk.data.replace(new, old))
     rows = _objects(chunk)
     # The streaming API puts one tweet under "data", where a page has a list of them.
     streamed = re.search(rb'"data"\s*:\s*\{', chunk.data[:4096])
@@ -133,13 +155,13 @@ def parse_tweets(chunk: Chunk) -> Rows:
     found.append(_v2_reposts(*paged, column["includes"], by_name))
 
     lines, sources, targets, times, tweets = zip(*found)
-    rows.lines = np.concatenate(lines) if rows.lines is None else rows.lines[np.concatenate(lines)]
+    rows.columns = {"line": rows.lines}
+    rows.take(np.concatenate(lines))
     rows.columns = {"source": pa.concat_arrays(sources), "target": pa.concat_arrays(targets)}
     rows.columns["event"] = _event_keys(pa.concat_arrays(tweets))
     if "time" in chunk.dialect.wanted:
         rows.columns["time"] = pa.concat_arrays(times)
-    rows.authorless = rows.columns["target"].null_count
-    rows.drop(rows.columns["target"].is_null())
+    rows.drop(rows.columns["target"].is_null(), "authorless reposts")
     return rows
 
 

@@ -9,17 +9,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrlink.mr_jobs.formats.delimited import adjacency_rows, data_lines, field_at, split_fields
-from mrlink.mr_jobs.formats.rows import Chunk, Rows
+from mrlink.mr_jobs.formats.rows import Chunk, Rows, after_lines
 
 
 def parse_pajek(chunk: Chunk) -> Iterator[Rows]:
     text = chunk.data
     headings = list(re.finditer(rb"(?m)^[ \t]*\*(\w+).*\n", text))
     numbers = labels = pa.array([], pa.string())
+    networks = 0
+    in_network = True  # a project file also has partitions and vectors, whose *Vertices hold values
     for heading, end in zip(headings, [*(later.start() for later in headings[1:]), len(text)]):
         kind, before = heading[1].decode().lower(), text.count(b"\n", 0, heading.end())
+        if kind in ("network", "partition", "vector", "permutation", "cluster", "hierarchy"):
+            in_network = kind == "network"
+        if in_network and kind == "vertices" and (networks := networks + 1) > 1:
+            raise chunk.dialect.error("a second network begins here; save the one that you want as a .net file", before)
+        if not in_network:
+            continue
         dialect = dataclasses.replace(chunk.dialect, both_ways=kind.startswith("edges"))
-        rows = data_lines(Chunk(dialect, text[heading.end() : end], before.__int__))
+        rows = data_lines(Chunk(dialect, text[heading.end() : end], after_lines(dialect.name, before)))
         fields = split_fields(rows.columns["text"], dialect)
         dialect.declares_direction = kind.startswith("arcs") and len(rows) > 0
         if kind == "vertices":

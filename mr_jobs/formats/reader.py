@@ -1,49 +1,47 @@
 """The one reader. A feeder cuts a file into chunks, and parse() turns any chunk into checked rows."""
 
-import dataclasses
-import os
-import shutil
-import tempfile
+import bisect
+import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO
+from typing import IO, TypeVar
 
 import pyarrow as pa
 
+from mrlink.mr_jobs.formats.checks import checked
 from mrlink.mr_jobs.formats.delimited import parse_adjacency, parse_edges
-from mrlink.mr_jobs.formats.dialect import Dialect, settle_columns
+from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.formats.json_lines import parse_json, parse_tweets
 from mrlink.mr_jobs.formats.pajek import parse_pajek
-from mrlink.mr_jobs.formats.rows import Chunk, Rows
+from mrlink.mr_jobs.formats.parquet import Settled, parquet_chunks, parse_table
+from mrlink.mr_jobs.formats.rows import Chunk, Place, Rows
 from mrlink.mr_jobs.formats.streams import byte_range, decoded, drop_lines, whole_lines
-from mrlink.mr_jobs.formats.times import settle_date_order
+
+Key = TypeVar("Key")
 
 CHUNK_BYTES = 8 << 20
-_CHUNK_ROWS = 1 << 19
-_TEXT_PARSERS = {
+_PARSERS = {
     "edges": parse_edges,
     "mtx": parse_edges,
     "adjlist": parse_adjacency,
     "jsonl": parse_json,
     "tweets": parse_tweets,
+    "parquet": parse_table,
+    "graph": parse_table,  # a graph object, saved as Parquet
 }
 
 
 def parse(chunk: Chunk) -> Iterator[Rows]:
-    dialect = chunk.dialect
-    if not isinstance(chunk.data, bytes):
-        columns = {name: chunk.data[dialect.header_names[at]] for name, at in dialect.positions.items()}
-        plain = {name: c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for name, c in columns.items()}
-        yield Rows(chunk, plain).check()
-    elif dialect.format == "pajek":
-        yield from (rows.check() for rows in parse_pajek(chunk))
-    else:
-        yield _TEXT_PARSERS[dialect.format or "edges"](chunk).check()
+    form = chunk.dialect.format or "edges"
+    for rows in parse_pajek(chunk) if form == "pajek" else [_PARSERS[form](chunk)]:
+        yield from checked(rows)
 
 
-def file_chunks(file: IO[bytes], dialect: Dialect, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+def file_chunks(
+    file: IO[bytes], dialect: Dialect, size: int = CHUNK_BYTES, settled: Settled | None = None
+) -> Iterator[Chunk]:
     """Feed on a whole file, in any format."""
     if dialect.format in ("parquet", "graph"):
-        yield from _parquet_chunks(file, dialect)
+        yield from parquet_chunks(file, dialect, {} if settled is None else settled)
         return
     pieces = whole_lines(decoded(file, dialect, size), dialect)
     if dialect.format == "pajek":
@@ -83,35 +81,39 @@ def _numbered(
         data, left = drop_lines(piece, preamble)
         seen, preamble = seen + preamble - left, left
 
-        def lines_before(seen: int = seen) -> int | None:
+        def locate(line: int, seen: int = seen) -> Place:
             before = base()
-            return None if before is None else before + seen
+            return dialect.name, None if before is None else before + seen + line + 1
 
         if data:
-            yield Chunk(dialect, data, lines_before, len(piece))
+            yield Chunk(dialect, data, locate, len(piece))
         seen += data.count(b"\n")
 
 
-def _parquet_chunks(file: IO[bytes], dialect: Dialect) -> Iterator[Chunk]:
-    from pyarrow import parquet
+def joined_chunks(chunks: Iterable[tuple[Key, Chunk]], size: int) -> Iterator[tuple[Key, Chunk]]:
+    """Small parts of one table as larger chunks, each under the key of its first: a chunk costs a millisecond."""
+    for _, alike in itertools.groupby(chunks, lambda pair: pair[1].dialect.group):
+        waiting: list[tuple[Key, Chunk]] = []
+        held = 0
+        for key, chunk in alike:
+            waiting.append((key, chunk))
+            held += len(chunk.data) if isinstance(chunk.data, bytes) else chunk.data.nbytes
+            if held >= size // 2 or chunk.dialect.multiline:  # there, an unclosed quote would run into the next file
+                yield waiting[0][0], _joined([chunk for _, chunk in waiting])
+                waiting, held = [], 0
+        if waiting:
+            yield waiting[0][0], _joined([chunk for _, chunk in waiting])
 
-    if not file.seekable():  # the footer is read first
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(file, copy)
-            yield from _parquet_chunks(copy, dialect)
-        return
-    try:
-        table = parquet.ParquetFile(file)
-        names = table.schema_arrow.names
-        dialect = dataclasses.replace(dialect, width=len(names))
-        declared = dialect.declares_direction
-        settle_columns(dialect, names)
-        dialect.declares_direction |= declared
-        row_bytes, seen = os.fstat(file.fileno()).st_size / max(table.metadata.num_rows, 1), 0
-        for batch in table.iter_batches(_CHUNK_ROWS, columns=[names[at] for at in dialect.positions.values()]):
-            if "time" in dialect.positions and not seen and not dialect.date_order:
-                dialect.date_order = settle_date_order(batch[names[dialect.positions["time"]]][:10_000])
-            yield Chunk(dialect, batch, seen.__int__, int(row_bytes * len(batch)))
-            seen += len(batch)
-    except (pa.ArrowException, OSError) as error:
-        raise dialect.error(f"the Parquet data is truncated or damaged ({error}); copy the file again") from None
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    parts, is_text = [chunk.data for chunk in chunks], isinstance(chunks[0].data, bytes)
+
+    def locate(line: int) -> Place:
+        starts = [0, *itertools.accumulate(part.count(b"\n") if is_text else len(part) for part in parts)]
+        at = bisect.bisect(starts, line) - 1
+        return chunks[at].locate(line - starts[at])
+
+    data = b"".join(parts) if is_text else pa.concat_batches(parts)
+    return Chunk(chunks[0].dialect, data, locate, sum(chunk.size for chunk in chunks))

@@ -1,6 +1,7 @@
-"""Settle a file's dialect from its name and its first lines. Where those leave a doubt, say which option ends it."""
+"""Settle a file's layout from its name and its first lines. Where those leave a doubt, say what ends it."""
 
 import codecs
+import copy
 import dataclasses
 import re
 from collections import Counter
@@ -8,22 +9,47 @@ from typing import IO
 
 import pyarrow as pa
 
+from mrlink.mr_jobs.formats.columns import look_at_ids, settle_columns
+from mrlink.mr_jobs.formats.compression import without_compression
 from mrlink.mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
-from mrlink.mr_jobs.formats.dialect import SPACES, Dialect, settle_columns
-from mrlink.mr_jobs.formats.headers import MAX_TITLE_LINES, are_numbers, find_header, names_ids
+from mrlink.mr_jobs.formats.dialect import (
+    HEAD_BYTES,
+    HEAD_ROWS,
+    HIVE,
+    LIBRARY_FORMATS,
+    SPACES,
+    TWO_KINDS_REMEDY,
+    Dialect,
+)
+from mrlink.mr_jobs.formats.headers import MAX_TITLE_LINES, find_header
 from mrlink.mr_jobs.formats.json_lines import sniff_json
-from mrlink.mr_jobs.formats.rows import Chunk
-from mrlink.mr_jobs.formats.streams import decoded, is_utf8, split_compression, whole_lines
-from mrlink.mr_jobs.formats.times import settle_date_order
-from mrlink.mr_jobs.scoring.methods import SCORES
+from mrlink.mr_jobs.formats.names import are_own_results, names_ids
+from mrlink.mr_jobs.formats.rows import Chunk, after_lines
+from mrlink.mr_jobs.formats.streams import decoded, is_utf8, whole_lines
+from mrlink.mr_jobs.formats.values import are_numbers
 
-_HEAD_BYTES = 1 << 17
-_HEAD_ROWS = 1000
 _MAX_HEAD_BYTES = 32 << 20
-_DELIMITERS = ("\t", ";", "|", ",", SPACES)
-_OWN_RESULTS = re.compile(rf'source[\t,]target[\t,]"?(method|combine|borda|{"|".join(SCORES)})\b')
-_EXTENSIONS = {"parquet": "parquet", "pq": "parquet", "adjlist": "adjlist", "adj": "adjlist"}
-_EXTENSIONS |= {"jsonl": "jsonl", "ndjson": "jsonl"}
+_DELIMITERS = (HIVE, "\t", ";", "|", ",", SPACES)
+_ENDINGS = {"parquet": "parquet", "pq": "parquet", "adjlist": "adjlist", "adj": "adjlist"}
+_ENDINGS |= {"jsonl": "jsonl", "ndjson": "jsonl"}
+_OPENINGS = {  # of the text after any comments
+    "pajek": r"(?i)\*(vertices|network)\b",
+    "jsonl": r'\{\s*".*":.*\}\s*(\n|$)',
+    "GraphML": r"(?s)(?=<).*?<graphml\b",
+    "GEXF": r"(?s)(?=<).*?<gexf\b",
+    "GML": r"((Creator|Version) .*\n\s*)*graph\s*\[",
+    "XML or HTML": r"(?i)<(\?xml|!doctype|html)",
+    "plain JSON": r"\[\s*([{\[]|$)|\{\s*\n",
+    "GDF": r"(?i)(nodedef|edgedef)>",
+    "DOT": r"(?i)(strict )?(di)?graph\b[^\n]*\{",
+    "UCINET's DL": r"(?i)dl[\s,]+nr?\s*=",
+}
+_BINARY = {b"SEQ": "a SequenceFile", b"ORC": "ORC", b"Obj\x01": "Avro", b"\x89LZO": "LZO"}
+# Whole lines that wrap their ids: Spark's tuples, and adjacency lists with a colon or with brackets.
+_TUPLE = re.compile(r"\((u?'[^']*'|[^(),']+)(,[^()]+)+\)")
+_WRAPPED_LIST = re.compile(r'[^\s"]+:(\s.*)?|\(?\d+[, ]\s*\[[\d, ]*\]\)?')
+_SPLIT_FILE = re.compile(r"(.*/)?(train|test)\.tsv(/part-\d+\.tsv)?")
+_SPLIT_HEADER = re.compile(rb"source\ttarget(\tweight)?(\ttime)?\n")
 
 
 class EmptyFile(Exception):
@@ -38,61 +64,78 @@ class _Line:
 
 
 def sniff(file: IO[bytes], dialect: Dialect) -> Dialect:
-    dialect = dataclasses.replace(dialect)
-    stem, codec = split_compression(dialect.name)
-    dialect.format = dialect.format or _EXTENSIONS.get(stem.rpartition(".")[2])
-    head = b"" if dialect.format == "parquet" else _read_head(file, dialect)
+    dialect = copy.copy(dialect)
+    return sniff_head(read_head(file, dialect), dialect)
+
+
+def format_by_name(dialect: Dialect) -> str | None:
+    return dialect.format or _ENDINGS.get(without_compression(dialect.member or dialect.name).rpartition(".")[2])
+
+
+def sniff_head(head: bytes, dialect: Dialect) -> Dialect:
+    dialect = dataclasses.replace(dialect, format=format_by_name(dialect))
     if dialect.format == "parquet" or head.startswith(b"PAR1\x15"):
-        dialect.format = "parquet"  # its columns are in its footer, which the task reads
-        return dialect
-    if b"\0" in head or head.startswith((b"\x1f\x8b", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise dialect.error(
-            f"this is not {dialect.encoding} text; pass --encoding (such as utf-16), give a compressed file its "
-            "extension (.gz, .bz2, .zst), or save a spreadsheet as CSV"
-        )
-    multiline, dialect.multiline = dialect.multiline, False
-    lines = _lines(head, dialect)
-    if dialect.comment is None and lines and _OWN_RESULTS.match(lines[0].text):
+        if dialect.codec:
+            raise dialect.error(f"it is Parquet inside {dialect.codec}; unpack it first")
+        return dataclasses.replace(dialect, format="parquet")
+    _check_is_text(head, dialect)
+    lines = _lines(head, dataclasses.replace(dialect, multiline=False))
+    if dialect.comment is None and lines and are_own_results(re.split("[\t,]", lines[0].text.replace('"', ""))[:5]):
         dialect.comment = ""  # what we wrote has no comments
+    dialect.from_split = bool(_SPLIT_FILE.fullmatch(dialect.name) and _SPLIT_HEADER.match(head))
     marks = tuple(COMMENT_MARKS if dialect.comment is None else dialect.comment)
-    content = [line for line in lines if not line.text.lstrip().startswith(marks)]
-    dialect.multiline = multiline
+    content = [line for line in lines if not line.text.lstrip().startswith(marks)][:HEAD_ROWS]
     if not content:
         _refuse_doubtful_comments(lines, dataclasses.replace(dialect, delimiter=_pick_delimiter(lines, dialect)))
         raise EmptyFile
-    first = content[0].text.strip()
-    if dialect.format == "pajek" or (not dialect.format and re.match(r"(?i)\*(vertices|network)\b", first)):
-        dialect.format, dialect.delimiter, dialect.comment = "pajek", SPACES, "%"
+    opening = "\n".join(line.text.strip() for line in content[:MAX_TITLE_LINES])
+    banner = "mtx" if lines[0].text.lower().lstrip("%").startswith("matrixmarket") else None
+    found = (name for name, pattern in _OPENINGS.items() if re.match(pattern, opening))
+    dialect.format = banner or dialect.format or next(found, None)
+    if dialect.format in LIBRARY_FORMATS:
         return dialect
-    if dialect.format == "jsonl" or (not dialect.format and re.match(r'\{\s*".*":.*\}$', first)):
+    if dialect.format == "pajek":
+        return dataclasses.replace(dialect, delimiter=SPACES, comment="%", named=True)
+    if dialect.format == "jsonl":
         sniff_json([line.text for line in content], dialect)
-    elif not dialect.format and re.match(r"<\?xml|<graphml|<gexf|graph\s*\[|\[\s*(\{|$)|\{$", first):
-        raise dialect.error("GraphML, GEXF, GML and plain JSON are not read; save the graph as an edge list")
-    elif dialect.format == "mtx" or lines[0].text.lower().lstrip("%").startswith("matrixmarket"):
+    elif dialect.format == "mtx":
         _sniff_matrix_market(lines[0], content, dialect)
+    elif dialect.format in _OPENINGS:
+        raise dialect.error(f"{dialect.format} is not read; save the graph as an edge list, or as GraphML")
     else:
         _sniff_delimited(head, lines, content, dialect)
-    dialect.splittable = not (codec or dialect.multiline) and is_utf8(dialect.encoding) and b"\n" in head
+    dialect.splittable = not (dialect.codec or dialect.multiline) and is_utf8(dialect.encoding) and b"\n" in head
     dialect.preamble_bytes = sum(map(len, head.splitlines(keepends=True)[: dialect.preamble_lines]))
     return dialect
 
 
-def _read_head(file: IO[bytes], dialect: Dialect) -> bytes:
+def _check_is_text(head: bytes, dialect: Dialect) -> None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise dialect.error(f"this is not {dialect.encoding} text; pass --encoding utf-16")
+    if b"\0" in head:
+        if form := next((name for mark, name in _BINARY.items() if head.startswith(mark)), None):
+            raise dialect.error(f"{form} is not read; export the table as text or Parquet")
+        raise dialect.error(
+            f"this is not {dialect.encoding} text; name its encoding, unpack an archive, or save a spreadsheet as CSV"
+        )
+
+
+def read_head(file: IO[bytes], dialect: Dialect) -> bytes:
     """The first lines, whole, and enough of them to get past any comments."""
     head = b""
-    for piece in decoded(file, dialect, _HEAD_BYTES):
+    for piece in decoded(file, dialect, HEAD_BYTES) if format_by_name(dialect) != "parquet" else ():
         head += piece
-        cut = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
-        enough = cut and len(re.findall(rb"[\r\n][^#%\r\n]", head[:cut])) > 1
-        if len(head) >= _HEAD_BYTES and (enough or b"\0" in piece or len(head) > _MAX_HEAD_BYTES):
-            return head[:cut] if enough else head
+        if len(head) >= HEAD_BYTES:
+            cut = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
+            enough = cut and len(re.findall(rb"[\r\n][^#%\r\n]", head[:cut])) > 1
+            if enough or b"\0" in piece or head.startswith(b"<") or len(head) > _MAX_HEAD_BYTES:
+                return head[:cut] if enough else head
     return head
 
 
 def _lines(head: bytes, dialect: Dialect) -> list[_Line]:
     data = b"".join(whole_lines([head], dialect))
-    rows = split_lines(Chunk(dialect, data, lambda: 0))
-    assert rows.lines is not None
+    rows = split_lines(Chunk(dialect, data, after_lines(dialect.name, 0)))
     texts = zip(rows.lines.tolist(), rows.columns["text"].to_pylist())
     return [_Line(index, text.rstrip()) for index, text in texts if text.strip(' \t\n,;|"')]
 
@@ -108,25 +151,32 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
         return dialect.delimiter
     splits = {delimiter: _split(lines[:100], dialect, delimiter) for delimiter in _DELIMITERS}
     if dialect.role == "ids":  # one id a line, unless a header or tabs say that there are more columns
-        named = [
-            d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and names_ids(splits[d][0], dialect)
-        ]
+        named = [d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and names_ids(splits[d][0], "ids")]
         return named[0] if named else "\t"
+    if lines and all(re.fullmatch(r"\d+:[\d, ]*", line.text) for line in lines):
+        return ":"
 
-    def merit(delimiter: str) -> tuple[bool, int, int]:
+    def merit(delimiter: str) -> tuple[bool, bool, int, bool, int]:
         rows = [row for row in splits[delimiter] if len(row) > 1]
-        named = delimiter != SPACES and any(names_ids(row, dialect) for row in rows[:MAX_TITLE_LINES])
+        named = delimiter != SPACES and any(names_ids(row, dialect.role) for row in rows[:MAX_TITLE_LINES])
+        # What separates a node from its list comes before what separates the list's items.
+        first = 2 * sum(not re.search(f"[\t{HIVE}]|^\\d+[ ,;|]\\d+$", row[0]) for row in rows) > len(rows)
         # Spaces are common inside fields, so a bad line or a title must not tip the choice to them.
         intact = delimiter != SPACES or not any(re.search("^[,;|]|[,;|]$", row[0] + row[1][:1]) for row in rows[1:])
         share = len(rows) if delimiter in "\t " or 2 * len(rows) < len(splits[delimiter]) else len(splits[delimiter])
-        return named, share * intact, sum(are_numbers(row[:2]) for row in rows)
+        return named, first, share * intact, len(set(map(len, rows))) <= 2, sum(are_numbers(row[:2]) for row in rows)
 
     best = max(_DELIMITERS, key=merit)
     for other in ",|":
-        rival = other != best and best in ";|" and merit(other) == merit(best) and merit(best)[1]
+        rival = other != best and best in ";|" and merit(other) == merit(best) and merit(best)[2]
         if rival and all(other in "".join(row[:2]) for row in splits[best]):
-            raise dialect.error(f"its fields could be separated by {best!r} or by {other!r}; pass --delimiter")
-    return best
+            remedy = (
+                f"pass --delimiter '{best}' or --delimiter '{other}'"
+                if dialect.role == "links"
+                else "save it with tabs"
+            )
+            raise dialect.error(f"its fields could be separated by {best!r} or by {other!r}; {remedy}")
+    return best if merit(best)[2] else "\t"
 
 
 def _sniff_matrix_market(banner: _Line, content: list[_Line], dialect: Dialect) -> None:
@@ -134,69 +184,88 @@ def _sniff_matrix_market(banner: _Line, content: list[_Line], dialect: Dialect) 
     if "coordinate" not in words or len(size) != 3 or not are_numbers(size):
         raise dialect.error("only MatrixMarket's coordinate form is read; save the matrix as a sparse one")
     if size[0] != size[1]:
-        raise dialect.error("the matrix is not square, so rows and columns are different nodes; give them distinct ids")
-    dialect.format, dialect.delimiter, dialect.comment = "mtx", SPACES, "%"
+        raise dialect.error(f"the matrix is not square, and {TWO_KINDS_REMEDY}; give rows and columns distinct ids")
+    dialect.delimiter, dialect.comment, dialect.named = SPACES, "%", True
     dialect.both_ways = "general" not in words
     dialect.preamble_lines = content[0].index + 1
     dialect.width = 2 if "pattern" in words else 3
-    settle_columns(dialect, [], ["weight"])
+    settle_columns(dialect, [], [line.text.split() for line in content[1:]], ["weight"])
 
 
 def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dialect: Dialect) -> None:
-    content = content[:_HEAD_ROWS]
-    dialect.attributes = not dialect.delimiter and bool(
-        re.fullmatch(r"\s*\S+\s+\S+\s+\{(|\s*['\"].*)\}", content[0].text)
-    )
-    dialect.delimiter = SPACES if dialect.attributes else _pick_delimiter(content, dialect)
+    _settle_punctuation(content, dialect)
+    assert dialect.delimiter
     if dialect.quotes and (dialect.multiline or _quotes_span_lines(content, dialect.delimiter)):
         dialect.multiline = True
         wanted = {line.index for line in content}
         content = [line for line in _lines(head, dialect) if line.index in wanted] or content
     for line, fields in zip(content, _split(content, dialect, dialect.delimiter)):
-        line.fields = fields
-    konect = re.match(r"%\s*(sym|asym|bip)\s+\w", lines[0].text)
-    if konect and konect[1] == "bip":
-        raise dialect.error("this KONECT graph is bipartite and numbers both sides from 1; give them distinct ids")
-    if dialect.format == "adjlist":
-        # networkx opens its adjacency lists with a comment that has the shape of a row.
-        dialect.preamble_lines = content[0].index + bool(dialect.header)
-        dialect.positions = {"source": 0, "target": 1}
-        dialect.colons = all(re.match(r'[^\s"]+:(\s|$)', line.text) for line in content)
-        return
-    dialect.format = "edges"
+        line.fields = [field.strip(dialect.wrapping) for field in fields]
+    above = [line for line in lines if line.index < content[0].index]
+    implied = _follow_comments(above, dialect)
     start, names = find_header([line.fields for line in content], dialect)
-    body = content[start:]
-    if not body:
+    if not (body := content[start:]):
         raise EmptyFile
     dialect.preamble_lines = content[start - 1].index + 1 if names else body[0].index
-    dialect.width = len(names) or max(Counter(len(line.fields) for line in body).most_common(1)[0][0], 1)
-    dialect.width = max(dialect.width, len(dialect.id_columns))
-    above = [line for line in lines if line.index < content[0].index]
+    rows = [line.fields for line in body]
+    if dialect.format == "adjlist":  # networkx opens these with a comment that has the shape of a row
+        dialect.positions, dialect.header_names, dialect.named = {"source": 0, "target": 1}, names, True
+        look_at_ids(dialect, *map(list, zip(*((row[0], field) for row in rows for field in row[1:] or [""]))))
+        return
+    dialect.format = "edges"
+    widths = Counter(map(len, rows))
+    usual = max(widths) if implied else max(widths, key=lambda width: (width > 1, widths[width]))
+    dialect.width = max(len(names) or usual, len(dialect.id_columns))
     if not names and len(dialect.header_names) == dialect.width:  # in a folder, often only the first part has one
-        names, dialect.doubtful_first_row = dialect.header_names, []
-    if not names and not dialect.columns and not konect and above:  # a header may hide in the last comment
+        names, dialect.inherits_header = dialect.header_names, True
+    if not names and not dialect.columns and not implied and above:  # a header may hide in the last comment
         fields = _split([_Line(0, above[-1].text.lstrip(" #%"))], dialect, dialect.delimiter)[0]
-        if len(fields) == dialect.width and names_ids(fields, dialect):
-            names, above = fields, above[:-1]
+        if len(fields) == dialect.width and names_ids(fields, dialect.role):
+            names, above, dialect.doubtful_first_row = fields, above[:-1], []
     if not names:
-        numeric = all(are_numbers(line.fields[:2]) for line in body)
+        numeric = all(are_numbers(row[:2]) for row in rows)
         _refuse_doubtful_comments(
-            [line for line in above if not numeric or are_numbers(line.text.split()[1:2])], dialect
+            [each for each in above if not numeric or are_numbers(each.text.split()[1:2])], dialect
         )
-        if not (dialect.columns or dialect.attributes or konect or dialect.role == "ids"):
-            _refuse_adjacency_list(body, len(content) < _HEAD_ROWS, dialect)
-    if konect:
-        dialect.comment, dialect.width = "%", max(2, *(len(line.fields) for line in body))
-    settle_columns(dialect, names, ["weight", "time"] if konect else [])
-    if konect:
-        dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"
-    if not dialect.columns and dialect.role != "ids":
-        _refuse_ids_saved_as_floats(body, dialect)
+    ragged = len(widths.keys() - {1}) > 1 and len({row[0] for row in rows}) == len(rows)
+    if ragged and not (names or dialect.columns or implied or dialect.attributes or dialect.role == "ids"):
+        wide = next(line for line in body if len(line.fields) > 2)
+        raise dialect.error(
+            f"{wide.text[:120]!r} could be a node with several neighbours, or one link with extra columns; "
+            f"{dialect.how_to_read_lists()}, or {dialect.how_to_name(dialect.id_columns)}",
+            wide.index + 1,
+        )
     dialect.escaped = dialect.delimiter == "," and names[:2] == ["source", "target"]
-    if "time" in dialect.positions and not dialect.date_order:
-        at = dialect.positions["time"]
-        dates = [row[at] for row in _split(lines, dialect, dialect.delimiter) if len(row) > at]
-        dialect.date_order = settle_date_order(pa.array(dates, pa.string()))
+    settle_columns(dialect, names, rows, implied)
+
+
+def _settle_punctuation(content: list[_Line], dialect: Dialect) -> None:
+    texts = [line.text.strip() for line in content]
+    free = not dialect.delimiter and dialect.role != "ids"
+    if free and re.fullmatch(r"\S+\s+\S+\s+\{(|\s*['\"].*)\}", texts[0]):
+        dialect.delimiter, dialect.attributes, dialect.named = SPACES, True, True
+    elif free and all(map(_WRAPPED_LIST.fullmatch, texts)):
+        dialect.format, dialect.wrapping = "adjlist", ":,[]() "
+        dialect.delimiter = "," if re.match(r"\(?\d+,", texts[0]) else SPACES
+    elif free and all(map(_TUPLE.fullmatch, texts)) and not any("\t" in text for text in texts):
+        dialect.delimiter, dialect.wrapping = ",", "()' "
+    else:
+        dialect.delimiter = _pick_delimiter(content, dialect)
+
+
+def _follow_comments(comments: list[_Line], dialect: Dialect) -> list[str]:
+    """What KONECT and SNAP declare above the links. Returns the columns that follow the ids."""
+    if konect := comments and re.match(r"%\s*(sym|asym|bip)\s+(\w+)", comments[0].text):
+        if konect[1] == "bip":
+            raise dialect.error(f"this KONECT graph is bipartite, and {TWO_KINDS_REMEDY}; give the sides distinct ids")
+        dialect.comment, dialect.named = "%", True
+        dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"
+        dialect.has_removals = konect[2] == "dynamic"
+        return ["weight", "time"]
+    for line in comments:
+        if snap := re.match(r"(?i)#\s*(un)?directed\s+(\S+\s+)?(graph|network)\b", line.text):
+            dialect.both_ways, dialect.declares_direction = bool(snap[1]), not snap[1]
+    return []
 
 
 def _quotes_span_lines(content: list[_Line], delimiter: str) -> bool:
@@ -216,41 +285,4 @@ def _refuse_doubtful_comments(comments: list[_Line], dialect: Dialect) -> None:
                 f"{line.text[:120]!r} could be a comment or could begin with an id; "
                 f"pass --comment '{line.text.strip()[0]}' or --comment none",
                 line.index + 1,
-            )
-
-
-def _refuse_adjacency_list(body: list[_Line], whole_file: bool, dialect: Dialect) -> None:
-    """Stop where extra fields could be more neighbours. An adjacency list gives each node one line."""
-    rows = [line.fields for line in body]
-    wide = [line for line in body if len(line.fields) > 2]
-    if not wide or len({row[0] for row in rows}) < len(rows):
-        return
-    ids = {field for row in rows for field in row[:2]}
-    extras = [field for line in wide for field in line.fields[2:]]
-    ragged = len({len(row) for row in rows if len(row) > 1}) > 1 or len(rows) - len(wide) > 1
-    if are_numbers(list(ids)):
-        top = max(float(field) for field in ids)
-        alike = all(field.isdecimal() and float(field) <= 2 * top + 2 * len(extras) for field in extras)
-    else:
-        alike = not any(re.match(r"[-+.]?\d", field) for field in extras if field not in ids)
-    known = 2 * sum(field in ids for field in extras) >= len(extras)
-    varied = 2 * len(set(extras)) > len(extras) and (not whole_file or len(extras) > len(rows))
-    if ragged or (alike and (known or varied) and all(len(set(row)) == len(row) for row in rows)):
-        raise dialect.error(
-            f"{wide[0].text[:120]!r} could be a node with several neighbours, or one link with extra columns; "
-            f"pass --input-format adjlist or {dialect.columns_option} source,target",
-            wide[0].index + 1,
-        )
-
-
-def _refuse_ids_saved_as_floats(body: list[_Line], dialect: Dialect) -> None:
-    """pandas turns a column of integers with a gap into floats, whose ids then match none in the other column."""
-    ends = [dialect.positions[name] for name in dialect.id_columns]
-    rows = [line.fields for line in body if len(line.fields) > max(ends)]
-    for whole, floats in (ends, ends[::-1]):
-        if rows and all(row[whole].isdecimal() and re.fullmatch(r"\d+\.0", row[floats]) for row in rows):
-            raise dialect.error(
-                "its ids end in .0 in one column and not in the other; save both as integers, "
-                f"or name the columns with {dialect.columns_option} to keep such ids apart",
-                body[0].index + 1,
             )

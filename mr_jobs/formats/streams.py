@@ -2,24 +2,14 @@
 
 import codecs
 import contextlib
-import io
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-import pyarrow as pa
-
+from mrlink.mr_jobs.formats.compression import unpacked
 from mrlink.mr_jobs.formats.dialect import MAX_LINE_BYTES, Dialect
 
-CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MARKS = re.compile(b"\n%b(?:%b)*" % (codecs.BOM_UTF8, codecs.BOM_UTF8))
-
-
-def split_compression(name: str) -> tuple[str, str | None]:
-    """The name in lower case without its compression's extension, and the codec."""
-    stem, dot, extension = name.lower().rpartition(".")
-    codec = CODECS.get(dot + extension)
-    return (stem, codec) if codec else (name.lower(), None)
 
 
 def is_utf8(encoding: str) -> bool:
@@ -28,9 +18,7 @@ def is_utf8(encoding: str) -> bool:
 
 def decoded(file: IO[bytes], dialect: Dialect, size: int) -> Iterator[bytes]:
     """The file's text as UTF-8, in pieces of about this size."""
-    codec = split_compression(dialect.name)[1]
-    stream = pa.CompressedInputStream(LeftOpen(file), codec) if codec else file
-    pieces = iter(lambda: stream.read(size), b"")
+    pieces = unpacked(file, dialect, size)
     try:
         if is_utf8(dialect.encoding):
             yield from pieces
@@ -38,20 +26,6 @@ def decoded(file: IO[bytes], dialect: Dialect, size: int) -> Iterator[bytes]:
             yield from (text.encode() for text in codecs.iterdecode(pieces, dialect.encoding))
     except UnicodeError:
         raise dialect.error(f"this is not {dialect.encoding} text; name its encoding with --encoding") from None
-    except OSError as error:
-        if not codec:
-            raise
-        raise dialect.error(f"the {codec} data is truncated or damaged ({error}); copy the file again") from None
-
-
-class LeftOpen(io.RawIOBase):
-    """Arrow closes what it reads from, but the owner of a pipe still has to see how it ended."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.read = file.read  # type: ignore[method-assign, assignment]
-
-    def readable(self) -> bool:
-        return True
 
 
 def byte_range(file: IO[bytes], start: int, end: int, size: int) -> Iterator[bytes]:

@@ -21,9 +21,14 @@ Piece = tuple[int, int, Iterator["Chunk"]]  # the file's number, the offset in i
 
 @dataclasses.dataclass
 class Reading:
-    # "path", "size" and "dialect" of each file. A job that runs alone looks at its input by itself.
+    # Each file's "path" and "size", the number of its "dialect", and the fields in which its own "differs" from that.
+    # A job that runs alone looks at its input by itself.
     inputs: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    dialects: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     chunk_bytes: int = 8 << 20
+
+    def dialect_of(self, file: int) -> Dialect:
+        return Dialect(**self.dialects[self.inputs[file]["dialect"]] | self.inputs[file]["differs"])
 
 
 class ReadingJob(BlockJob):
@@ -36,20 +41,23 @@ class ReadingJob(BlockJob):
         return {}  # unlike part files, these may be split
 
     def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
+        from mrlink.mr_jobs.formats.reader import joined_chunks
+
+        self.settled: dict[str, Any] = {}
         uri = self.task.jobconf("mapreduce.map.input.file")
         pieces = map(self._listed_piece, pairs) if uri.split("/")[-2] == MANIFEST else [self._own_split(uri)]
         chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
-        return super().map_pairs(chunks, step_num)
+        return super().map_pairs(joined_chunks(chunks, self.settings.chunk_bytes), step_num)
 
     def _listed_piece(self, line: tuple[None, bytes]) -> Piece:
         from mrlink.mr_jobs.formats.reader import file_chunks, range_chunks
 
         file, start, end = json.loads(line[1])
-        path, dialect = self.settings.inputs[file]["path"], Dialect(**self.settings.inputs[file]["dialect"])
+        path, dialect = self.settings.inputs[file]["path"], self.settings.dialect_of(file)
 
         def whole_file() -> Iterator["Chunk"]:
             with self.storage.open(path) as stream:
-                yield from file_chunks(stream, dialect, self.settings.chunk_bytes)
+                yield from file_chunks(stream, dialect, self.settings.chunk_bytes, self.settled)
 
         if end is None:
             return file, 0, whole_file()
@@ -63,7 +71,7 @@ class ReadingJob(BlockJob):
         start = int(self.task.jobconf("mapreduce.map.input.start"))
         if inputs := self.settings.inputs:
             file = [below_host(known["path"]) for known in inputs].index(below_host(uri))
-            return file, start, split_chunks(self.stdin, Dialect(**inputs[file]["dialect"]), start)
+            return file, start, split_chunks(self.stdin, self.settings.dialect_of(file), start)
         path = uri.removeprefix("file://")
         try:
             with self.storage.open(path) as stream:

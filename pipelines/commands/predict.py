@@ -7,7 +7,7 @@ from mrlink.mr_jobs.top_k import TopK
 from mrlink.mr_jobs.top_n import TopN
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
-from mrlink.pipelines.inputs import read_ids
+from mrlink.pipelines.feeding import read_ids
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
 from mrlink.pipelines.prepare import Dataset

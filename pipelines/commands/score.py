@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from mrlink.mr_jobs.formats.evidence import check_skipped
 from mrlink.mr_jobs.score_pairs import ScorePairs
 from mrlink.mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES
 from mrlink.mr_jobs.top_n import TopN
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
-from mrlink.pipelines.inputs import Reading
+from mrlink.pipelines.feeding import Reading
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
 from mrlink.pipelines.prepare import Dataset
@@ -46,6 +47,7 @@ def run(chain: Chain, edges: Any) -> Any:
     statistics, model = statistics_for(chain, graph, options.methods), learning.model_file(dataset, graph)
     job = chain.job(launch, reading.feed, graph=graph.job, statistics=statistics, model=model)
     counts = job.summary
+    check_skipped(dataset.pairs[0].dialect, counts["skipped lines"], counts["rows"])
     note(
         "output",
         f"{counted(counts['rows'], 'pair')}; scored 0: {counts['unknown pairs']:,} with an unknown id, "

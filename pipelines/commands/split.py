@@ -1,12 +1,15 @@
 """mrlink split."""
 
 import contextlib
+from pathlib import Path
 from typing import Any
 
 from mrlink.mr_jobs.list_links import ListLinks
 from mrlink.mr_jobs.runtime.storage import is_uri
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.inputs import DIRECTED_MARK
+from mrlink.pipelines.listing import files_for
 from mrlink.pipelines.outputs import Destination, empty_folder
 from mrlink.pipelines.prepare import Dataset
 from mrlink.pipelines.scoring import Pass
@@ -39,13 +42,20 @@ def run(chain: Chain, edges: Any) -> Any:
         )
         for name, matrix in (("train", "out"), ("test", "test"))
     }
+    declared = graph.directed and not options.directed  # what the input declared, its two sides declare too
     if folder is None:
-        return tuple(Destination(chain, None).deliver(job, dataset.id_type) for job in jobs.values())
+        from mrlink.pipelines.tables import DIRECTED
+
+        tables = (Destination(chain, None).deliver(job, dataset.id_type) for job in jobs.values())
+        return tuple(table.replace_schema_metadata(DIRECTED if declared else None) for table in tables)
     for job in jobs.values():
         chain.progress.note("output", f"{job.summary['rows']:,} rows from '{job.launch.titles[0]}'")
     with contextlib.nullcontext(folder) if is_uri(folder) else whole_folder(folder) as draft:
         for name, job in jobs.items():
             Destination(chain, f"{draft}/{name}.tsv").deliver(job)
-    if graph.directed:
+        if declared:
+            Path(mark := chain.scratch_path()).write_text("mrlink reads train.tsv and test.tsv as directed.\n")
+            files_for(chain, draft).put(mark, f"{draft}/{DIRECTED_MARK}")
+    if options.directed:
         chain.progress.note("output", "the links are directed, so read these files with --directed")
     return None

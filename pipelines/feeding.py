@@ -1,0 +1,100 @@
+"""From files with settled dialects to the pieces that mappers read."""
+
+import json
+import os
+from collections import Counter
+from typing import Any
+
+from mrlink.mr_jobs.formats.compression import without_compression
+from mrlink.mr_jobs.formats.evidence import check_skipped
+from mrlink.mr_jobs.runtime.storage import below_host, is_uri
+from mrlink.pipelines.chain import Chain, SideFile, fingerprint
+from mrlink.pipelines.inputs import InputFile
+from mrlink.pipelines.listing import files_for, unchanged
+from mrlink.pipelines.runners.base import Feed
+
+_CHUNKS_PER_CORE = 4
+_OWN_FIELDS = ("name", "like", "preamble_lines", "preamble_bytes")  # in which a part differs from the first
+
+
+class Reading:
+    """The settings and the feed of a job that reads files."""
+
+    def __init__(self, chain: Chain, files: list[InputFile], bytes_per_mapper: float) -> None:
+        self.size = sum(file.entry.size for file in files)
+        self.mappers = chain.runner.tasks(self.size, bytes_per_mapper)
+        firsts = {file.dialect.group: file.dialect for file in reversed(files)}
+        numbers = {group: number for number, group in enumerate(firsts)}
+        self.inputs = [
+            {
+                "path": file.entry.path,
+                "size": file.entry.size,
+                "dialect": numbers[file.dialect.group],
+                "differs": {field: getattr(file.dialect, field) for field in _OWN_FIELDS},
+            }
+            for file in files
+        ]
+        dialects = list(map(vars, firsts.values()))
+        identities = [(file.found.origin and file.entry.path, *file.entry[1:], file.dialect.group) for file in files]
+        self.feed = Feed(fingerprint(identities, dialects), [])
+        self.settings = {
+            "inputs": self.inputs,
+            "dialects": dialects,
+            "chunk_bytes": min(max(self.size // _CHUNKS_PER_CORE // (os.cpu_count() or 1), 1 << 20), 8 << 20),
+        }
+        self.feed.ready = lambda: self._cut(chain, files)
+        self.feed.unchanged = lambda: unchanged(chain, [file.found for file in files])
+
+    def _cut(self, chain: Chain, files: list[InputFile]) -> None:
+        feed, share = self.feed, self.size / self.mappers
+        pieces: list[tuple[float, list[Any]]] = []
+        # A task that Hadoop feeds knows its file by the path alone, without the host or the role.
+        uses = Counter(below_host(file.entry.path) for file in files if is_uri(file.entry.path))
+        for number, (file, described) in enumerate(zip(files, self.inputs)):
+            entry, dialect = file.entry, file.dialect
+            path = described["path"] = entry.path if is_uri(entry.path) else chain.runner.share(entry.path)
+            mistakable = is_uri(entry.path) and uses[below_host(entry.path)] > 1
+            name = path.rpartition("/")[2]  # by which Hadoop would skip the file, or pick a codec for it
+            if (
+                not dialect.splittable
+                or mistakable
+                or name.startswith(("_", "."))
+                or without_compression(name) != name.lower()
+            ):
+                pieces.append((entry.size, [number, 0, None]))
+            elif chain.runner.on_this_machine:
+                parts = max(round(entry.size / share), 1)
+                cuts = [0] + [dialect.preamble_bytes + 4 + entry.size * part // parts for part in range(1, parts)]
+                pieces += [
+                    (entry.size / parts, [number, start, end]) for start, end in zip(cuts, [*cuts[1:], entry.size + 1])
+                ]
+            else:
+                feed.splittable.append(path)
+                feed.least_split = max(feed.least_split, dialect.preamble_bytes + 4, int(share))
+        tasks: dict[int, list[str]] = {}
+        done = 0.0
+        for size, piece in pieces:
+            tasks.setdefault(int((done + size / 2) / share), []).append(json.dumps(piece))
+            done += size
+        feed.lines = list(tasks.values())
+
+
+def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
+    """A list of ids as a side file, and how many there are."""
+    import pyarrow as pa
+
+    from mrlink.mr_jobs.formats.reader import file_chunks, parse
+    from mrlink.mr_jobs.runtime.blocks import save_block
+    from mrlink.mr_jobs.runtime.strings import from_strings
+
+    columns, headings = [], []
+    for file in files:
+        with unchanged(chain, [file.found]), files_for(chain, file.entry.path).open(file.entry.path) as stream:
+            parsed = [rows for chunk in file_chunks(stream, file.dialect) for rows in parse(chunk)]
+        check_skipped(file.dialect, sum(rows.dropped["skipped lines"] for rows in parsed), sum(map(len, parsed)))
+        columns += [rows.columns["source"] for rows in parsed]
+        if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
+            headings.append(pa.array(file.dialect.header_names, pa.string()))
+    ids = pa.chunked_array(columns + headings, pa.string()).unique()
+    listed = len(pa.chunked_array(columns, pa.string()).unique())
+    return chain.side_file(lambda path: save_block(path, from_strings(ids))), listed
