@@ -1,6 +1,7 @@
 """The `mrlink` command: a thin layer over the Python API."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -131,5 +132,8 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def warn_in_one_line() -> None:
+def set_up_streams() -> None:
+    """Warnings take one line, and text that the locale lacks is escaped."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"mrlink: {printable(str(message))}\n"

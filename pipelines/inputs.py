@@ -1,7 +1,6 @@
 """From what the user gives, paths or objects, to files with settled dialects."""
 
 import contextlib
-import copy
 import dataclasses
 import itertools
 import os
@@ -69,7 +68,7 @@ def open_inputs(
     }
     layout |= {"header": options.header} if role in ("links", "test") else {}
     if role == "links":
-        template = dataclasses.replace(template, **layout)
+        template = template.but(**layout)
 
     def look(head: bytes, dialect: Dialect) -> Dialect:
         if not (like and role != "ids" and any(layout.values())):
@@ -80,7 +79,7 @@ def open_inputs(
             found = sniff_head(head, dialect)
             if found.header_names or found.width != like.width:
                 return found
-        return sniff_head(head, dataclasses.replace(dialect, **layout))
+        return sniff_head(head, dialect.but(**layout))
 
     if paths := _as_paths(given, role):
         files = [file for path in paths for file in _files_at(chain, path, template, look)]
@@ -123,15 +122,14 @@ def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
 
 def _files_at(chain: Chain, path: str, template: Dialect, look: Look) -> list[InputFile]:
     def head_of(found: Found) -> _Head:
-        dialect = copy.copy(template)
-        dialect.name, dialect.outright = found.name, found.outright
+        dialect = template.but(name=found.name, outright=found.outright)
         with files_for(chain, found.entry.path).open(found.entry.path) as file:
             return _Head(found, dialect, read_head(file, dialect))
 
     files: list[InputFile] = []
     try:
         listed = find_files(chain, path)
-        template = dataclasses.replace(template, folder=path if len(listed) > 1 else "")
+        template = template.but(folder=path if len(listed) > 1 else "")
         heads = in_threads(head_of, listed, _HEADS_AT_ONCE) if is_uri(path) else map(head_of, listed)
         with unchanged(chain, listed, only_on_failure=True):
             for _, family in itertools.groupby(heads, lambda head: family_of(head.found.name)):

@@ -1,6 +1,5 @@
 """Graphs and tables in memory. They become Parquet files, and then take the same road as any other input."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ DIRECTED = {b"mrlink": b"directed"}  # the metadata of a split's tables, if its 
 
 def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
     """Write the object to path. Returns its dialect, and the Arrow type of its ids."""
-    dialect = dataclasses.replace(template, format="parquet")
+    dialect = template.but(format="parquet")
     try:
         if hasattr(given, "is_directed"):
             table = _from_networkx(given, dialect)
@@ -58,7 +57,7 @@ def _from_table(given: Any, dialect: Dialect) -> Any:
 
 
 def _positions(names: list[str], rows: list[list[str]], dialect: Dialect) -> dict[str, int]:
-    settled = dataclasses.replace(dialect, width=len(names))
+    settled = dialect.but(width=len(names))
     settle_columns(settled, names, rows)
     return settled.positions
 

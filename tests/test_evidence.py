@@ -239,7 +239,7 @@ STOPS = {
     "a row key": (lines("{2},{0},{1}"), "never repeats", "", [LINKS, ..., ...]),
     "row numbers that start again": (lines("{2},{0},{1}", LINKS[:60]) + lines("{2},{0},{1}", LINKS[60:]), "row key", "", [LINKS, ..., ...]),
     "a named row key": ("id,liker,liked\n" + lines("{2},{0},{1}"), "any two of", "", [LINKS]),
-    "a weight in the second field": (lines("{}\t{},5"), "share hardly any", "", []),
+    "a weight in the second field": (lines("{}\t{},5"), "several numbers", "", []),
     "all follow one": (lines("{} {}", STAR), "hardly varies", "", [STAR]),
     "no id in common": (lines("{} {}", DISJOINT), "share hardly any", "", [DISJOINT]),
     "two kinds": ("userId,movieId,rating\n" + lines("{},{},4", DISJOINT), "--bipartite", "", [DISJOINT]),
@@ -309,6 +309,11 @@ def test_side_files_follow_the_kind_of_id_that_the_graph_has():
     graph = write("links.tsv", LINKS)
     assert "ends in .0" in refusal("predict", graph, "--exclude", write("blocks.csv", "1.0,2.0\n"))
     assert "ends in .0" in refusal("predict", graph, "--targets", write("targets.csv", "1.0\n2.0\n"))
+
+
+def test_a_thin_sample_of_a_large_graph_runs():
+    sample = np.random.default_rng(1).integers(20_000, size=(300, 2)).tolist()
+    assert len(seen(write("sample.tsv", sample))) == 300
 
 
 def test_labels_in_test_files_and_in_negatives():

@@ -71,7 +71,7 @@ def _by_direction(rows: Rows) -> Iterator[Rows]:
     one_way = rows.columns.pop("type") > 0
     for directed in np.unique(one_way).tolist() or [False]:
         part = copy.copy(rows)
-        dialect = dataclasses.replace(rows.chunk.dialect, declares_direction=directed, both_ways=not directed)
+        dialect = rows.chunk.dialect.but(declares_direction=directed, both_ways=not directed)
         part.chunk = dataclasses.replace(rows.chunk, dialect=dialect)
         part.drop(one_way != directed)
         yield part
@@ -167,7 +167,7 @@ def _check_not_debris(rows: Rows, end: str, text: bytes) -> None:
         )
         rows.refuse(
             pc.match_substring_regex(ids, r"^\d+([,;| ] *\d+)+$"),
-            "has several numbers where the first rows have one id; write one link on each line",
+            "has several numbers in place of one id; write one link on each line, with one kind of separator",
         )
 
 

@@ -36,7 +36,7 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
     if "time" in dialect.positions and not dialect.date_order:
         dialect.date_order = settle_date_order(pa.array(table[positions["time"]], pa.string()))
     if dialect.role == "ids" or dialect.from_split:
-        dialect.numbered &= all(map(is_quantity, set(table[positions["source"]]) - MISSING)) and not dialect.from_split
+        dialect.numbered &= _mostly_numbers(set(table[positions["source"]]) - MISSING) and not dialect.from_split
         return
     ids = look_at_ids(dialect, *(table[positions[end]] for end in dialect.id_columns))
     if not dialect.attributes:
@@ -103,7 +103,7 @@ def _check_complete(dialect: Dialect, positions: dict[str, int]) -> None:
         raise dialect.error(f"it has {dialect.width} columns, too few for {','.join(dialect.columns)}; list no more")
     spare = [] if dialect.columns or dialect.attributes else sorted(set(range(dialect.width)) - {*positions.values()})
     if dialect.id_columns[-1] not in positions:
-        remedy = dialect.how_to_name(dialect.id_columns) if dialect.width > 1 else "give two ids in each row"
+        remedy = "give a file with two ids in each row, under the names source and target"
         raise dialect.error(f"no column is known to hold the {dialect.id_columns[-1]}; {remedy}")
     for column in dialect.needed:
         # With no column that could be a weight, each line weighs 1. Attributes are looked at line by line.
@@ -133,7 +133,7 @@ def look_at_ids(dialect: Dialect, sources: Column, targets: Column) -> list[list
     links = [[u, v] for us, vs in zip(*items) for u in us for v in vs][: 2 * HEAD_ROWS]
     ids = set(itertools.chain(*links)) - MISSING
     # A side file is numbered from the start if the graph is, so that 7.0 in it cannot silently miss the graph's 7.
-    dialect.numbered = all(map(is_quantity, ids)) and (dialect.numbered or any(map(str.isdecimal, ids)))
+    dialect.numbered = _mostly_numbers(ids) and (dialect.numbered or any(map(str.isdecimal, ids)))
     long = [field for field in ids if field.isdecimal() and len(field) > _SPREADSHEET_DIGITS + 1]
     if len(long) > 2 and not any(field[_SPREADSHEET_DIGITS:].strip("0") for field in long):
         raise dialect.error(
@@ -141,6 +141,10 @@ def look_at_ids(dialect: Dialect, sources: Column, targets: Column) -> list[list
             "export them again, as text"
         )
     return links
+
+
+def _mostly_numbers(ids: set[str]) -> bool:
+    return sum(map(is_quantity, ids)) >= 0.9 * len(ids)
 
 
 def _look_for_verdicts(dialect: Dialect, positions: dict[str, int], table: list[Column]) -> None:

@@ -25,6 +25,7 @@ _MARKS = {
     "zip": rb"PK\x03\x04",
     "deflate": rb"\x78[\x9c\xda]",
 }
+_MARK = re.compile(b"|".join(b"(?P<%b>%b)" % (name.encode(), pattern) for name, pattern in _MARKS.items()))
 _MARK_BYTES = 10
 _HADOOP_ENDINGS = {".deflate": "deflate", ".snappy": "Hadoop snappy", ".lz4": "Hadoop lz4"}
 _ENDING = re.compile(r"\.(gz|bz2|zst|xz|zip|deflate|snappy|lz4)$")
@@ -69,8 +70,8 @@ def seekable(file: IO[bytes], already_read: bytes = b"") -> Iterator[IO[bytes]]:
 def unpacked(file: IO[bytes], dialect: Dialect, size: int) -> Iterator[bytes]:
     """What the file holds, in pieces of about this size. Notes the codec, and the name inside a zip, in the dialect."""
     mark = file.read(_MARK_BYTES)
-    codec = next((name for name, pattern in _MARKS.items() if re.match(pattern, mark)), None)
-    codec = dialect.codec = codec or _HADOOP_ENDINGS.get(dialect.name[dialect.name.rfind(".") :].lower())
+    known, ending = _MARK.match(mark), dialect.name[dialect.name.rfind(".") :].lower()
+    codec = dialect.codec = known.lastgroup if known else _HADOOP_ENDINGS.get(ending)
     stream: Any = LeftOpen(file, mark)
     try:
         with contextlib.ExitStack() as opened:

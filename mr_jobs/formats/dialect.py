@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from mrlink.mr_jobs.runtime.errors import InputError
 
@@ -101,6 +102,12 @@ class Dialect:
     def group(self) -> str:
         """The same for all files that are read, and judged, as one."""
         return f"{self.role} {self.like or self.name}"
+
+    def but(self, **changes: Any) -> "Dialect":
+        """A changed copy. dataclasses.replace takes ten times as long, which thousands of parts would feel."""
+        changed = object.__new__(Dialect)
+        changed.__dict__ = self.__dict__ | changes
+        return changed
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{f', line {line}' if line else ''}: {problem}")

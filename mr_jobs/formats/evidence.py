@@ -67,7 +67,9 @@ def check_links(tallies: list[Tally], ends: Ends, uses: Mapping[str, Use]) -> No
         if links <= _FEW_LINES or not sample:
             continue
         kinds = [kind_of(column) for column in zip(*sample)]
-        shares = ends.shared >= _LEAST_SHARED * min(ends.sources, ends.targets)
+        fewer = min(ends.sources, ends.targets)
+        is_thin_sample = 2 * fewer > links and tally.dialect.width == 2  # hardly any id repeats, in any column
+        shares = ends.shared >= (1 if is_thin_sample else _LEAST_SHARED * fewer)
         is_star = ends.sources == 1 and tally.dialect.width == 2
         classes = len(tallies) == 1 and tally.lists_each_source_once and ends.targets * _LINES_PER_CLASS < links
         if ends.targets <= min(_FEW_VALUES, max(ends.sources / 5, 2)) or classes:
@@ -110,7 +112,7 @@ def _check_no_row_key(tally: Tally, uses: Mapping[str, Use]) -> None:
             else f"; if each line is a node and its neighbours, {dialect.how_to_read_lists()}"
         )
         after = max(dialect.positions[end] for end in dialect.id_columns)
-        dialect = dataclasses.replace(dialect, likely_columns=["-"] * after + ["source", "target"])
+        dialect = dialect.but(likely_columns=["-"] * after + ["source", "target"])
         raise _unproven(dialect, "the first never repeats, as a row key does, and a third could hold ids", uses, lists)
 
 

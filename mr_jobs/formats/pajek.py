@@ -1,6 +1,5 @@
 """Pajek networks: labelled vertices, then sections of arcs and edges. One task holds the whole file."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +25,7 @@ def parse_pajek(chunk: Chunk) -> Iterator[Rows]:
             raise chunk.dialect.error("a second network begins here; save the one that you want as a .net file", before)
         if not in_network:
             continue
-        dialect = dataclasses.replace(chunk.dialect, both_ways=kind.startswith("edges"))
+        dialect = chunk.dialect.but(both_ways=kind.startswith("edges"))
         rows = data_lines(Chunk(dialect, text[heading.end() : end], after_lines(dialect.name, before)))
         fields = split_fields(rows.columns["text"], dialect)
         dialect.declares_direction = kind.startswith("arcs") and len(rows) > 0

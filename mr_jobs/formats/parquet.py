@@ -1,7 +1,5 @@
 """Parquet files as chunks. Their columns are in the footer, so it is the task that settles them."""
 
-import copy
-import dataclasses
 import os
 from collections.abc import Iterator
 from typing import IO, Any
@@ -31,7 +29,7 @@ def parquet_chunks(file: IO[bytes], dialect: Dialect, settled: Settled) -> Itera
                 return
             schema, own = settled.get(dialect.group, (None, dialect))
             if schema is None or not table.schema_arrow.equals(schema):
-                own = _settle(table, dialect if schema is None else dataclasses.replace(dialect, like=""))
+                own = _settle(table, dialect if schema is None else dialect.but(like=""))
                 settled[dialect.group] = table.schema_arrow, own
             read = list(dict.fromkeys(own.header_names[at] for at in own.positions.values()))
             row_bytes, seen = os.fstat(whole.fileno()).st_size / table.metadata.num_rows, 0
@@ -43,7 +41,7 @@ def parquet_chunks(file: IO[bytes], dialect: Dialect, settled: Settled) -> Itera
 
 
 def _settle(table: Any, dialect: Dialect) -> Dialect:
-    dialect, names = copy.copy(dialect), table.schema_arrow.names
+    dialect, names = dialect.but(), table.schema_arrow.names
     dialect.width = len(names)
     settle_columns(dialect, names, head_rows(next(table.iter_batches(HEAD_ROWS, use_threads=False))))
     return dialect

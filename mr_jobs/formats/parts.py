@@ -1,6 +1,5 @@
 """The parts of one table, such as Spark writes by the thousand. Only the first gets a full look."""
 
-import copy
 import json
 import re
 
@@ -53,8 +52,7 @@ class FirstPart:
         return not names_ids(fields, dialect.role)
 
     def dialect_of(self, name: str, head: bytes, codec: str | None, skipped_bytes: int) -> Dialect:
-        part = copy.copy(self.dialect)
-        part.name, part.like = name, self.dialect.name
+        part = self.dialect.but(name=name, like=self.dialect.name)
         part.splittable &= not codec
         if not skipped_bytes:
             part.preamble_lines = part.preamble_bytes = 0

@@ -1,7 +1,6 @@
 """Settle a file's layout from its name and its first lines. Where those leave a doubt, say what ends it."""
 
 import codecs
-import copy
 import dataclasses
 import re
 from collections import Counter
@@ -64,7 +63,7 @@ class _Line:
 
 
 def sniff(file: IO[bytes], dialect: Dialect) -> Dialect:
-    dialect = copy.copy(dialect)
+    dialect = dialect.but()
     return sniff_head(read_head(file, dialect), dialect)
 
 
@@ -73,20 +72,20 @@ def format_by_name(dialect: Dialect) -> str | None:
 
 
 def sniff_head(head: bytes, dialect: Dialect) -> Dialect:
-    dialect = dataclasses.replace(dialect, format=format_by_name(dialect))
+    dialect = dialect.but(format=format_by_name(dialect))
     if dialect.format == "parquet" or head.startswith(b"PAR1\x15"):
         if dialect.codec:
             raise dialect.error(f"it is Parquet inside {dialect.codec}; unpack it first")
-        return dataclasses.replace(dialect, format="parquet")
+        return dialect.but(format="parquet")
     _check_is_text(head, dialect)
-    lines = _lines(head, dataclasses.replace(dialect, multiline=False))
+    lines = _lines(head, dialect.but(multiline=False))
     if dialect.comment is None and lines and are_own_results(re.split("[\t,]", lines[0].text.replace('"', ""))[:5]):
         dialect.comment = ""  # what we wrote has no comments
     dialect.from_split = bool(_SPLIT_FILE.fullmatch(dialect.name) and _SPLIT_HEADER.match(head))
     marks = tuple(COMMENT_MARKS if dialect.comment is None else dialect.comment)
     content = [line for line in lines if not line.text.lstrip().startswith(marks)][:HEAD_ROWS]
     if not content:
-        _refuse_doubtful_comments(lines, dataclasses.replace(dialect, delimiter=_pick_delimiter(lines, dialect)))
+        _refuse_doubtful_comments(lines, dialect.but(delimiter=_pick_delimiter(lines, dialect)))
         raise EmptyFile
     opening = "\n".join(line.text.strip() for line in content[:MAX_TITLE_LINES])
     banner = "mtx" if lines[0].text.lower().lstrip("%").startswith("matrixmarket") else None
@@ -95,7 +94,7 @@ def sniff_head(head: bytes, dialect: Dialect) -> Dialect:
     if dialect.format in LIBRARY_FORMATS:
         return dialect
     if dialect.format == "pajek":
-        return dataclasses.replace(dialect, delimiter=SPACES, comment="%", named=True)
+        return dialect.but(delimiter=SPACES, comment="%", named=True)
     if dialect.format == "jsonl":
         sniff_json([line.text for line in content], dialect)
     elif dialect.format == "mtx":
@@ -142,7 +141,7 @@ def _lines(head: bytes, dialect: Dialect) -> list[_Line]:
 
 def _split(lines: list[_Line], dialect: Dialect, delimiter: str) -> list[list[str]]:
     texts = [line.text.strip(" " if delimiter == "\t" else " \t").rstrip(delimiter) for line in lines]
-    rows = split_fields(pa.array(texts, pa.string()), dataclasses.replace(dialect, delimiter=delimiter)).to_pylist()
+    rows = split_fields(pa.array(texts, pa.string()), dialect.but(delimiter=delimiter)).to_pylist()
     return [[field.strip() for field in row] for row in rows]
 
 

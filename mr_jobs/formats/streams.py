@@ -30,14 +30,15 @@ def decoded(file: IO[bytes], dialect: Dialect, size: int) -> Iterator[bytes]:
 
 def byte_range(file: IO[bytes], start: int, end: int, size: int) -> Iterator[bytes]:
     """The lines that begin in [start, end) of a plain file."""
-    ends = []
-    for at in (end, start):
-        file.seek(max(at - 1, 0))
-        if at:
-            file.readline(MAX_LINE_BYTES + 1)  # a longer line is refused by the piece where it begins
-        ends.append(file.tell())
-    for at in range(ends[1], ends[0], size):
-        yield file.read(min(size, ends[0] - at))
+
+    def next_line(at: int) -> int:
+        file.seek(at - 1)
+        return at - 1 + len(file.readline(MAX_LINE_BYTES + 1))  # a longer line is refused by the piece where it begins
+
+    last, first = end and next_line(end), start and next_line(start)
+    file.seek(first)
+    for at in range(first, last, size):
+        yield file.read(min(size, last - at))
 
 
 def whole_lines(pieces: Iterable[bytes], dialect: Dialect) -> Iterator[bytes]:

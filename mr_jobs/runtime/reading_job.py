@@ -9,6 +9,7 @@ from mrjob.protocol import BytesValueProtocol
 
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.runtime.storage import below_host
 
 if TYPE_CHECKING:
@@ -27,8 +28,12 @@ class Reading:
     dialects: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     chunk_bytes: int = 8 << 20
 
+    @lazy
+    def _dialects(self) -> list[Dialect]:
+        return [Dialect(**fields) for fields in self.dialects]
+
     def dialect_of(self, file: int) -> Dialect:
-        return Dialect(**self.dialects[self.inputs[file]["dialect"]] | self.inputs[file]["differs"])
+        return self._dialects[self.inputs[file]["dialect"]].but(**self.inputs[file]["differs"])
 
 
 class ReadingJob(BlockJob):

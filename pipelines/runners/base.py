@@ -116,7 +116,7 @@ class Runner:
         """Run the job to its end through mrjob."""
         settings_path = os.path.join(self.scratch, "settings.json")
         with open(settings_path, "w") as file:
-            json.dump({"settings": launch.settings, "site": site | {"reducers": launch.reducers}}, file)
+            file.write(json.dumps({"settings": launch.settings, "site": site | {"reducers": launch.reducers}}))
         arguments = [
             *arguments,
             "-r",

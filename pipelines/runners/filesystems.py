@@ -6,6 +6,7 @@ import hashlib
 import mmap
 import os
 import shutil
+import stat
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -34,8 +35,12 @@ class Files:
         paths = [os.path.join(folder, name) for folder, _, names in walk for name in names]
         if os.path.isfile(path):
             paths.append(path)
-        found = ((path, os.stat(path)) for path in sorted(paths) if os.path.isfile(path))
-        return [Entry(path, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}") for path, status in found]
+        entries = []
+        for each in sorted(paths):
+            with contextlib.suppress(FileNotFoundError):  # a broken link, or a file that has just gone
+                if stat.S_ISREG((status := os.stat(each)).st_mode):
+                    entries.append(Entry(each, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"))
+        return entries
 
     def list_inputs(self, path: str) -> Entries:
         """As list(), with stamps that can be trusted."""

@@ -39,10 +39,10 @@ def run() -> NoReturn:
                 signal.signal(number, _stop)
         sys.unraisablehook = _unraisable
         from mrlink.mr_jobs.runtime.process import start_quickly
-        from mrlink.pipelines.cli import main, warn_in_one_line
+        from mrlink.pipelines.cli import main, set_up_streams
 
         start_quickly()
-        warn_in_one_line()
+        set_up_streams()
         status = main(sys.argv[1:])
     except KeyboardInterrupt:
         print("mrlink: interrupted", file=sys.stderr)
