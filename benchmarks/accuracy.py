@@ -8,7 +8,7 @@ import numpy as np
 import mrlink
 from benchmarks.inputs import real
 from benchmarks.measure import heading, row
-from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
+from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES
 
 # Name, whether it is directed, and whether features and settings were chosen on it.
 GRAPHS = [

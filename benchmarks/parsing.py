@@ -10,11 +10,11 @@ from pyarrow import parquet
 
 from benchmarks import inputs
 from benchmarks.measure import OURS, heading, predict, row
+from mrlink.mr_jobs.core.strings import text_bytes
+from mrlink.mr_jobs.core.threads import available_cores, in_threads
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.formats.reader import file_chunks, parse
 from mrlink.mr_jobs.formats.sniff import sniff
-from mrlink.mr_jobs.runtime.strings import text_bytes
-from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
 
 LINES = 5_000_000
 TEXT = "account_{u}\taccount_{v}\n"

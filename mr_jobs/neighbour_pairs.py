@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.blocks import Block
-from mrlink.mr_jobs.runtime.job import Records
-from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
-from mrlink.mr_jobs.runtime.sparse import Matrix, pack, unpack
-from mrlink.mr_jobs.scoring.methods import Scoring
+from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.sparse import Matrix, pack, unpack
+from mrlink.mr_jobs.scores.methods import Scoring
+from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.task.scoring import ScoringJob
 
 
 class NeighbourPairs(ScoringJob):

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.blocks import Block, save_block
-from mrlink.mr_jobs.runtime.job import Records
-from mrlink.mr_jobs.runtime.reading_job import Reading, ReadingJob
+from mrlink.mr_jobs.core.blocks import Block, save_block
+from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.task.reading import Reading, ReadingJob
 
 NO_TARGET = -1  # a node that is listed without a link
 _IDS = "ids"
@@ -28,11 +28,11 @@ class NumberNodes(ReadingJob):
         return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
 
     def mapper_read_links(self, place: tuple[int, int, int], chunk: Any) -> Records:
-        from mrlink.mr_jobs.formats.census import count_chunk
+        from mrlink.mr_jobs.core.strings import from_strings
         from mrlink.mr_jobs.formats.reader import parse
         from mrlink.mr_jobs.formats.rows import as_mask
-        from mrlink.mr_jobs.runtime.names import Names
-        from mrlink.mr_jobs.runtime.strings import from_strings
+        from mrlink.mr_jobs.graph.census import count_chunk
+        from mrlink.mr_jobs.graph.names import Names
 
         for rows in parse(chunk):
             dialect, names = rows.chunk.dialect, Names(expected=len(rows))
@@ -57,7 +57,7 @@ class NumberNodes(ReadingJob):
         if not key.startswith(_IDS):
             yield from ((key, block) for block in blocks)
             return
-        from mrlink.mr_jobs.formats.census import Census
+        from mrlink.mr_jobs.graph.census import Census
 
         census = Census()
         for block in blocks:

@@ -10,11 +10,11 @@ import functools
 
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.blocks import Block
-from mrlink.mr_jobs.runtime.job import Records
-from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
-from mrlink.mr_jobs.runtime.sparse import pack, unpack
-from mrlink.mr_jobs.scoring.methods import WALKS, Scoring
+from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.sparse import pack, unpack
+from mrlink.mr_jobs.scores.methods import WALKS, Scoring
+from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.task.scoring import ScoringJob
 
 
 @dataclasses.dataclass

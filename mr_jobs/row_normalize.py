@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.arrays import Array, offsets, ranges
-from mrlink.mr_jobs.runtime.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
-from mrlink.mr_jobs.runtime.job import BlockJob, Records
-from mrlink.mr_jobs.runtime.threads import in_threads
+from mrlink.mr_jobs.core.arrays import Array, offsets, ranges
+from mrlink.mr_jobs.core.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
+from mrlink.mr_jobs.core.threads import in_threads
+from mrlink.mr_jobs.task.job import BlockJob, Records
 
 _NODE_LISTS = ("known", "asked")
 _BETWEEN_OTHERS_NODES = ("exclude", "negatives")
@@ -41,8 +41,8 @@ class RowNormalize(BlockJob):
         return self.stream_pairs(pairs, step_num)
 
     def reducer_write_graph(self, _: str, blocks: Iterable[Block]) -> None:
-        from mrlink.mr_jobs.scoring.graph import Graph
-        from mrlink.mr_jobs.scoring.work import count_paths, path_kinds
+        from mrlink.mr_jobs.graph.graph import Graph
+        from mrlink.mr_jobs.scores.work import count_paths, path_kinds
 
         nodes = map_block(self.required_file("nodes"))
         self.counts: Counter[str] = Counter()

@@ -13,12 +13,12 @@ import numpy as np
 from mrjob.protocol import RawValueProtocol
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.arrays import Array, even_cuts, scramble
-from mrlink.mr_jobs.runtime.job import Records
-from mrlink.mr_jobs.runtime.scoring_job import ScoringJob
-from mrlink.mr_jobs.runtime.sparse import diagonal, pack
-from mrlink.mr_jobs.scoring.methods import Scoring
-from mrlink.mr_jobs.scoring.work import source_work
+from mrlink.mr_jobs.core.arrays import Array, even_cuts, scramble
+from mrlink.mr_jobs.core.sparse import diagonal, pack
+from mrlink.mr_jobs.scores.methods import Scoring
+from mrlink.mr_jobs.scores.work import source_work
+from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.task.scoring import ScoringJob
 
 _BLOCK_WORK = 50e6  # a few hundredths of a second
 _BLOCK_ROWS = 1 << 15

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.runtime.arrays import Array, even_cuts, run_starts, scramble
-from mrlink.mr_jobs.runtime.blocks import Block, map_block, nest
-from mrlink.mr_jobs.runtime.job import BlockJob, Records
+from mrlink.mr_jobs.core.arrays import Array, even_cuts, run_starts, scramble
+from mrlink.mr_jobs.core.blocks import Block, map_block, nest
+from mrlink.mr_jobs.task.job import BlockJob, Records
 
 # An entry is one word: row << 33 | column << 2 | direction.
 OUT, IN, EITHER = 1, 2, 3
@@ -63,7 +63,7 @@ class Symmetrize(BlockJob):
         self.cuts = np.unique(even_cuts(mentions, max(ranges, self.site.reducers)))
 
     def mapper_both_directions(self, _: str, block: Block) -> Records:
-        from mrlink.mr_jobs.runtime.names import Names
+        from mrlink.mr_jobs.graph.names import Names
 
         numbers = np.append(Names(self.nodes).find(block), np.int32(-1))
         links = {"u": numbers[block["sources"]], "v": numbers[block["targets"]]}

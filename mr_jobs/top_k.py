@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
+from mrlink.mr_jobs.core.arrays import Array, offsets, ranges, row_numbers
+from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.sparse import Matrix, keep, pairs_of, unpack
 from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
-from mrlink.mr_jobs.runtime.arrays import Array, offsets, ranges, row_numbers
-from mrlink.mr_jobs.runtime.blocks import Block
-from mrlink.mr_jobs.runtime.job import Records
-from mrlink.mr_jobs.runtime.sparse import Matrix, keep, pairs_of, unpack
-from mrlink.mr_jobs.runtime.writing_job import Writing, WritingJob, printable
-from mrlink.mr_jobs.scoring.methods import Scoring, in_full
+from mrlink.mr_jobs.scores.methods import Scoring, in_full
+from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.task.writing import Writing, WritingJob, printable
 
 
 @dataclasses.dataclass
@@ -97,7 +97,7 @@ class TopK(WritingJob, NeighbourPairs):
         return key, result | {"counts": {"filled": int((scores == 0).sum())}}
 
     def _reasons(self, sources: Array, targets: Array, method: Array, scores: Array) -> dict[str, Any]:
-        from mrlink.mr_jobs.scoring import reasons
+        from mrlink.mr_jobs.suggest import reasons
 
         found = reasons.no_reasons(len(scores))
         found.kinds[scores == 0] = reasons.popular(1).kinds

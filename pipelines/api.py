@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_args
 
-from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
+from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError, explain
 from mrlink.pipelines import keywords
 from mrlink.pipelines.keywords import Data, Path
 from mrlink.pipelines.options import Options

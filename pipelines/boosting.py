@@ -10,9 +10,9 @@ import subprocess
 import sys
 from typing import Any
 
-from mrlink.mr_jobs.runtime.blocks import Block, map_block, save_block, unnest
-from mrlink.mr_jobs.runtime.errors import RunError
-from mrlink.mr_jobs.runtime.process import start_quickly
+from mrlink.mr_jobs.core.blocks import Block, map_block, save_block, unnest
+from mrlink.mr_jobs.core.errors import RunError
+from mrlink.mr_jobs.core.process import start_quickly
 
 _MAX_TREES = 150
 _PATIENCE = 50

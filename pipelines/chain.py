@@ -10,10 +10,10 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mrlink.mr_jobs.runtime.blocks import Block, deserialize
-from mrlink.mr_jobs.runtime.job import PUBLISHED
-from mrlink.mr_jobs.runtime.kernel_cache import source_digest
-from mrlink.mr_jobs.runtime.lazy import lazy
+from mrlink.mr_jobs.core.blocks import Block, deserialize
+from mrlink.mr_jobs.core.kernel_cache import source_digest
+from mrlink.mr_jobs.core.lazy import lazy
+from mrlink.mr_jobs.task.job import PUBLISHED
 from mrlink.pipelines.folders import temporary_folder
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, NoReturn
 
 from mrlink import __version__
-from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, explain, printable
+from mrlink.mr_jobs.core.errors import InputError, MrlinkError, explain, printable
 from mrlink.pipelines.api import call
 from mrlink.pipelines.options import Options, flag
 

@@ -5,9 +5,9 @@ import os
 from collections import Counter
 from typing import Any
 
+from mrlink.mr_jobs.core.storage import below_host, is_uri
 from mrlink.mr_jobs.formats.compression import without_compression
 from mrlink.mr_jobs.formats.evidence import check_skipped
-from mrlink.mr_jobs.runtime.storage import below_host, is_uri
 from mrlink.pipelines.chain import Chain, SideFile, fingerprint
 from mrlink.pipelines.inputs import InputFile
 from mrlink.pipelines.listing import files_for, unchanged
@@ -83,9 +83,9 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
     """A list of ids as a side file, and how many there are."""
     import pyarrow as pa
 
+    from mrlink.mr_jobs.core.blocks import save_block
+    from mrlink.mr_jobs.core.strings import from_strings
     from mrlink.mr_jobs.formats.reader import file_chunks, parse
-    from mrlink.mr_jobs.runtime.blocks import save_block
-    from mrlink.mr_jobs.runtime.strings import from_strings
 
     columns, headings = [], []
     for file in files:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mrlink.mr_jobs.runtime.arrays import Array, offsets, row_numbers, scramble
-from mrlink.mr_jobs.runtime.blocks import Block, nest
-from mrlink.mr_jobs.scoring.metrics import list_metrics
-from mrlink.mr_jobs.scoring.model import Model
+from mrlink.mr_jobs.analysis.metrics import list_metrics
+from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers, scramble
+from mrlink.mr_jobs.core.blocks import Block, nest
+from mrlink.mr_jobs.scores.learned.model import Model
 from mrlink.pipelines.boosting import boost
 
 TOP_K = 10
@@ -55,7 +55,7 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int, scratc
         )
         return _fallback(singles[best], reason, validation)
 
-    from mrlink.mr_jobs.scoring.trees import margins, read_trees
+    from mrlink.mr_jobs.scores.learned.trees import margins, read_trees
 
     problem: Block = {"parameters": _PARAMETERS | {"seed": seed, "num_threads": threads}}
     for name, side in zip(("training", "held out"), sides):

@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.storage import is_uri
+from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.formats.dialect import HEAD_BYTES, LIBRARY_FORMATS, Dialect
 from mrlink.mr_jobs.formats.evidence import check_agreement
 from mrlink.mr_jobs.formats.parts import FirstPart, family_of
 from mrlink.mr_jobs.formats.sniff import EmptyFile, read_head, sniff_head
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.storage import is_uri
-from mrlink.mr_jobs.runtime.threads import in_threads
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, unchanged
 from mrlink.pipelines.progress import counted

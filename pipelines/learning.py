@@ -4,11 +4,11 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.threads import available_cores
-from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES
-from mrlink.mr_jobs.scoring.model import Model, load_model, model_text
-from mrlink.mr_jobs.training_rows import TrainingRows
+from mrlink.mr_jobs.analysis.training_rows import TrainingRows
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.threads import available_cores
+from mrlink.mr_jobs.scores.learned.model import Model, load_model, model_text
+from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES
 from mrlink.pipelines.chain import Chain, SideFile
 from mrlink.pipelines.fitting import TOP_K, fit
 from mrlink.pipelines.options import Options

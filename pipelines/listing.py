@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.folders import is_own_folder
 from mrlink.pipelines.runners.filesystems import Entry, Files

@@ -9,9 +9,9 @@ import os
 from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.scoring.methods import (
+from mrlink.mr_jobs.scores.methods import (
     DEFAULT_SCORES,
     NEIGHBOUR_SCORES,
     REPOST_SCORES,

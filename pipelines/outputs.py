@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.mr_jobs.formats.dialect import OUTPUT_FORMATS
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.job import PUBLISHED
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.task.job import PUBLISHED
 from mrlink.pipelines.folders import remove_abandoned
 from mrlink.pipelines.writing import (
     check_ending,

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.number_nodes import NumberNodes
 from mrlink.mr_jobs.row_normalize import RowNormalize
-from mrlink.mr_jobs.runtime.lazy import lazy
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain, Job

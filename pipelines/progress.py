@@ -6,7 +6,7 @@ import warnings
 from time import perf_counter
 from typing import Any
 
-from mrlink.mr_jobs.runtime.errors import printable
+from mrlink.mr_jobs.core.errors import printable
 
 _BAR_AFTER_SECONDS = 1.0
 _LINE_EVERY_SECONDS = 5.0

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from mrlink.mr_jobs.analysis.score_statistics import ScoreStatistics
+from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.ppr_multiply import PPRMultiply
-from mrlink.mr_jobs.runtime.job import BlockJob
-from mrlink.mr_jobs.runtime.lazy import lazy
-from mrlink.mr_jobs.score_statistics import ScoreStatistics
-from mrlink.mr_jobs.scoring.methods import WALKS, Scoring, parts_of
-from mrlink.mr_jobs.scoring.work import paths_followed, row_overhead
+from mrlink.mr_jobs.scores.methods import WALKS, Scoring, parts_of
+from mrlink.mr_jobs.scores.work import paths_followed, row_overhead
 from mrlink.mr_jobs.start_matrix import StartMatrix
+from mrlink.mr_jobs.task.job import BlockJob
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain, Job, SideFile, fingerprint
 from mrlink.pipelines.prepare import Prepared

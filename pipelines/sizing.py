@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.scoring.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.scores.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
 
 if TYPE_CHECKING:
     from mrlink.pipelines.runners.base import Launch, Memory

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.columns import settle_columns
 from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, Dialect
 from mrlink.mr_jobs.formats.parquet import head_rows
 from mrlink.mr_jobs.formats.sniff import EmptyFile
 from mrlink.mr_jobs.formats.values import as_text
-from mrlink.mr_jobs.runtime.errors import InputError
 
 DIRECTED = {b"mrlink": b"directed"}  # the metadata of a split's tables, if its input declared a direction
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.pipelines.options import Options
 
 

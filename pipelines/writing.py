@@ -9,8 +9,8 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO, Any
 
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.pipelines.folders import temporary_folder
 
 # Endings that promise a format. A name with any other ending gets the command's usual one.

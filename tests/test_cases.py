@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import mrlink
-from mrlink.mr_jobs.runtime.blocks import deserialize, serialize
-from mrlink.mr_jobs.scoring.metrics import auc, list_metrics
+from mrlink.mr_jobs.analysis.metrics import auc, list_metrics
+from mrlink.mr_jobs.core.blocks import deserialize, serialize
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from tests.helpers import cli, links, rows_of, write
 

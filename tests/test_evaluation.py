@@ -139,7 +139,7 @@ def test_the_share_that_is_hidden():
 
 
 def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
-    from mrlink.mr_jobs.list_metrics import ListMetrics
+    from mrlink.mr_jobs.analysis.list_metrics import ListMetrics
 
     seen, judge = [], ListMetrics.judge
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import mrlink
-from mrlink.mr_jobs.scoring.model import load_model
-from mrlink.mr_jobs.scoring.trees import margins, read_trees
+from mrlink.mr_jobs.scores.learned.model import load_model
+from mrlink.mr_jobs.scores.learned.trees import margins, read_trees
 from mrlink.pipelines import learning
 from tests.helpers import FOLLOWS, ROOT, cli, links, refusal, rows_of, write
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mrlink.mr_jobs.core.strings import from_strings, to_strings
+from mrlink.mr_jobs.graph import names
 from mrlink.mr_jobs.kernels.names import HASHED
-from mrlink.mr_jobs.runtime import names
-from mrlink.mr_jobs.runtime.strings import from_strings, to_strings
 
 # Ids that differ in one place only, at either side of the edges of words, and inside a letter of two bytes.
 IDS = st.builds(

@@ -20,7 +20,7 @@ import pytest
 from pyarrow import parquet
 
 import mrlink
-from mrlink.mr_jobs.runtime.protocol import hadoop_partition, routed_key
+from mrlink.mr_jobs.task.protocol import hadoop_partition, routed_key
 from mrlink.mr_jobs.top_k import TopK
 from mrlink.pipelines import progress
 from mrlink.pipelines.chain import open_chain
@@ -121,7 +121,7 @@ def test_scoring_tasks_get_equal_work():
 
 
 def test_a_long_kernel_sends_heartbeats(monkeypatch):
-    monkeypatch.setattr("mrlink.mr_jobs.runtime.job._HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr("mrlink.mr_jobs.task.job._HEARTBEAT_SECONDS", 0.01)
     job = TopK([]).sandbox()
     with job._alive():
         time.sleep(0.2)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import mrlink
 from benchmarks.make_graph import follower_graph
 from mrlink.mr_jobs.kernels import two_hop, walks
-from mrlink.mr_jobs.scoring import definitions, distribution
+from mrlink.mr_jobs.scores import definitions, distribution
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
 

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.strings import text_bytes
 from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
 from mrlink.mr_jobs.formats.lists import QUOTED, split_lists, unescaped
 from mrlink.mr_jobs.formats.rows import Rows, as_mask
 from mrlink.mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
 from mrlink.mr_jobs.formats.values import MISSING, NULL_MARK, ONE_WAY, ROUNDED, YES_OR_NO
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.strings import text_bytes
 
 
 def checked(rows: Rows) -> Iterator[Rows]:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from mrlink.mr_jobs.core.arrays import Array, ranges
 from mrlink.mr_jobs.formats.dialect import SPACES, Dialect
 from mrlink.mr_jobs.formats.rows import Chunk, Rows, as_mask
-from mrlink.mr_jobs.runtime.arrays import Array, ranges
 
 COMMENT_MARKS = "#%"
 

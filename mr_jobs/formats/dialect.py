@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from mrlink.mr_jobs.runtime.errors import InputError
+from mrlink.mr_jobs.core.errors import InputError
 
 MAX_ID_BYTES = 4096
 MAX_LINE_BYTES = 16 << 20

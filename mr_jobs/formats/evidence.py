@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.values import kind_of
-from mrlink.mr_jobs.runtime.errors import InputError
 
 _FEW_LINES = 20  # too few to judge
 _FEW_LINES_TO_SHARE = 64  # the first lines of a large graph may well have no id in common

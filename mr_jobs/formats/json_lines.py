@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.formats.columns import settle_columns
 from mrlink.mr_jobs.formats.delimited import split_lines
 from mrlink.mr_jobs.formats.dialect import Dialect
@@ -16,7 +17,6 @@ from mrlink.mr_jobs.formats.lists import QUOTED
 from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.rows import Chunk, Rows, as_mask
 from mrlink.mr_jobs.formats.values import as_text
-from mrlink.mr_jobs.runtime.arrays import Array
 
 _TEXT = pa.string()
 _V1_USER = pa.struct({"id_str": _TEXT, "screen_name": _TEXT})

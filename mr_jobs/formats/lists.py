@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrlink.mr_jobs.core.strings import text_bytes
 from mrlink.mr_jobs.formats.values import MISSING, NULL_MARK, are_numbers
-from mrlink.mr_jobs.runtime.strings import text_bytes
 
 _HIVE = "\x02"
 _SEPARATORS = (_HIVE, ",", ";", "|", " ")

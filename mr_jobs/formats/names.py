@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrlink.mr_jobs.scoring.methods import SCORES
+from mrlink.mr_jobs.scores.methods import SCORES
 
 # Names as they read in lower case, without punctuation, and without endings such as "id".
 _DIRECTED_PAIRS = {

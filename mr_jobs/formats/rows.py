@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import Dialect
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.errors import InputError
 
 Place = tuple[str, int | None]  # a file's name and a line in it, which a later split on Hadoop cannot know
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.strings import can_hold, from_strings, joined, text_bytes
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.strings import can_hold, from_strings, joined, text_bytes
 
 Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
 from mrlink.mr_jobs.kernels.matrix import rounded, row_of
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 NOT_A_TARGET, RULED_OUT = 1, 2
 _SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.instructions import choose, larger, smaller
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.matrix import rounded
-from mrlink.mr_jobs.runtime.arrays import Array
 
 PRECISION_BITS = 14  # whole numbers below 2^15 get a bin each
 SHIFT = 52 - PRECISION_BITS

@@ -10,7 +10,7 @@ import numba
 from numba.core import event, serialize
 from numba.core.compiler import CompileResult
 
-from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, compile_watcher, load_code, save_code
+from mrlink.mr_jobs.core.kernel_cache import COMPILING, compile_watcher, load_code, save_code
 
 
 class _Cache:

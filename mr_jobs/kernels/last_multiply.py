@@ -8,6 +8,8 @@ well under the K-th best, and the few candidates that are within tau of that are
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.best import Best, close_row, is_barred, keeps_all, offer, open_row, restart
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
@@ -26,8 +28,6 @@ from mrlink.mr_jobs.kernels.walks import (
     set_rates,
     walk_on,
 )
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 _INFINITE_BIN = 2047 << (52 - BIN_SHIFT)
 # As shares of the K-th best. A higher tau saves pushes and costs sums; the total is flat around these.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.instructions import prefetch_ahead
 from mrlink.mr_jobs.kernels.jit import inline, kernel, view
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 
 @view

@@ -5,10 +5,10 @@ An id of up to 7 bytes is its own key. A longer one is hashed, and then compared
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.instructions import eight_bytes, prefetch, smaller
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.text import copy_piece
-from mrlink.mr_jobs.runtime.arrays import Array
 
 HASHED = np.uint64(1 << 63)
 _MIX = np.uint64(0x9E3779B97F4A7C15)

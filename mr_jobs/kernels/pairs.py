@@ -1,10 +1,10 @@
 """Two-hop scores of given pairs, and the nodes behind them, from the intersection of two sorted rows."""
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.matrix import value_at
 from mrlink.mr_jobs.kernels.two_hop import Paths, overlap_ratio, path_term
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 
 @inline

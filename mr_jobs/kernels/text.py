@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.instructions import copy_sixteen, prefetch, smaller
 from mrlink.mr_jobs.kernels.jit import inline, kernel
-from mrlink.mr_jobs.runtime.arrays import Array
 
 OVERSHOOT = 16  # bytes that may be written past the last piece
 

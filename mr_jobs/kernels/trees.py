@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.instructions import smaller
 from mrlink.mr_jobs.kernels.jit import kernel
-from mrlink.mr_jobs.runtime.arrays import Array
 
 MAX_LEAVES = 32
 BATCH_ROWS = 256

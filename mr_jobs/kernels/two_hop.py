@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, keeps_all, offer, open_row
 from mrlink.mr_jobs.kernels.instructions import (
     add_four,
@@ -22,8 +24,6 @@ from mrlink.mr_jobs.kernels.instructions import (
 )
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
 from mrlink.mr_jobs.kernels.matrix import row_of, value_at
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 MAX_HUBS = 64
 BATCH = 256

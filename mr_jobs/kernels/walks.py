@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.best import Best
 from mrlink.mr_jobs.kernels.instructions import (
     choose,
@@ -18,8 +20,6 @@ from mrlink.mr_jobs.kernels.instructions import (
     smaller,
 )
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.sparse import Matrix
 
 BIN_SHIFT = 49  # leaves a float its exponent and three more bits
 BINS = 1 << (63 - BIN_SHIFT)

@@ -3,12 +3,12 @@
 import importlib.util
 from typing import Any
 
-from mrlink.mr_jobs.list_metrics import ListMetrics
-from mrlink.mr_jobs.pair_curves import PairCurves
-from mrlink.mr_jobs.rank_negatives import RankNegatives
-from mrlink.mr_jobs.runtime.blocks import Block
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.scoring.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
+from mrlink.mr_jobs.analysis.list_metrics import ListMetrics
+from mrlink.mr_jobs.analysis.pair_curves import PairCurves
+from mrlink.mr_jobs.analysis.rank_negatives import RankNegatives
+from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.learning import Learning, public
 from mrlink.pipelines.prepare import Dataset, Prepared

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mrlink.mr_jobs.scoring.methods import parts_of
+from mrlink.mr_jobs.analysis.top_n import TopN
+from mrlink.mr_jobs.scores.methods import parts_of
 from mrlink.mr_jobs.top_k import TopK
-from mrlink.mr_jobs.top_n import TopN
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.feeding import read_ids

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from mrlink.mr_jobs.analysis.score_pairs import ScorePairs
+from mrlink.mr_jobs.analysis.top_n import TopN
 from mrlink.mr_jobs.formats.evidence import check_skipped
-from mrlink.mr_jobs.score_pairs import ScorePairs
-from mrlink.mr_jobs.scoring.methods import NEIGHBOUR_SCORES, REPOST_SCORES
-from mrlink.mr_jobs.top_n import TopN
+from mrlink.mr_jobs.scores.methods import NEIGHBOUR_SCORES, REPOST_SCORES
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.feeding import Reading

@@ -4,8 +4,8 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from mrlink.mr_jobs.list_links import ListLinks
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.analysis.list_links import ListLinks
+from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.inputs import DIRECTED_MARK

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mrlink.mr_jobs.scoring.model import model_text
+from mrlink.mr_jobs.scores.learned.model import model_text
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.learning import Learning, describe, public
 from mrlink.pipelines.prepare import Dataset

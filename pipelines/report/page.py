@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from mrlink.mr_jobs.pair_curves import COMPARED_PAIRS
+from mrlink.mr_jobs.analysis.pair_curves import COMPARED_PAIRS
 from mrlink.pipelines.report.plots import Plot, plots
 from mrlink.pipelines.report.terminal import remarks, table_cells
 

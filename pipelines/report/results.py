@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mrlink.mr_jobs.list_metrics import UNIT
-from mrlink.mr_jobs.runtime.arrays import Array
-from mrlink.mr_jobs.runtime.blocks import Block, unnest
-from mrlink.mr_jobs.scoring.metrics import METRICS
+from mrlink.mr_jobs.analysis.list_metrics import UNIT
+from mrlink.mr_jobs.analysis.metrics import METRICS
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.blocks import Block, unnest
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.prepare import Dataset, Prepared
 

@@ -14,9 +14,9 @@ from typing import Any, ClassVar
 from mrjob.conf import combine_opts, find_mrjob_conf, load_opts_from_mrjob_confs
 from mrjob.options import _combiners
 
-from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError, explain
-from mrlink.mr_jobs.runtime.job import BlockJob
-from mrlink.mr_jobs.runtime.storage import is_uri
+from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError, explain
+from mrlink.mr_jobs.core.storage import is_uri
+from mrlink.mr_jobs.task.job import BlockJob
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners.filesystems import Files

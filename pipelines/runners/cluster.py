@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 from mrjob.conf import combine_cmds
 
-from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError
-from mrlink.mr_jobs.runtime.lazy import lazy
-from mrlink.mr_jobs.runtime.reading_job import MANIFEST
-from mrlink.mr_jobs.runtime.storage import is_uri, literal
+from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError
+from mrlink.mr_jobs.core.lazy import lazy
+from mrlink.mr_jobs.core.storage import is_uri, literal
+from mrlink.mr_jobs.task.reading import MANIFEST
 from mrlink.pipelines.folders import WORK_FOLDER
 from mrlink.pipelines.runners.base import Feed, Launch, Runner
 from mrlink.pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs

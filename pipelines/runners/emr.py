@@ -9,7 +9,7 @@ from typing import Any
 
 from mrjob.emr import EMRJobRunner
 
-from mrlink.mr_jobs.runtime.errors import InputError, RunError
+from mrlink.mr_jobs.core.errors import InputError, RunError
 from mrlink.pipelines.runners.cluster import Cluster
 from mrlink.pipelines.runners.filesystems import S3Files
 from mrlink.pipelines.runners.shipping import LIBRARIES_NAME, pinned_libraries

@@ -10,8 +10,8 @@ import stat
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
-from mrlink.mr_jobs.runtime.storage import Storage, literal
-from mrlink.mr_jobs.runtime.threads import available_cores, in_threads
+from mrlink.mr_jobs.core.storage import Storage, literal
+from mrlink.mr_jobs.core.threads import available_cores, in_threads
 
 _PATHS_PER_COMMAND = 500
 _CHECKSUM_PIECE = 32 << 20

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from mrjob.fs.hadoop import HadoopFilesystem
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
-from mrlink.mr_jobs.runtime.errors import DISK_FULL
-from mrlink.mr_jobs.runtime.storage import Storage
+from mrlink.mr_jobs.core.errors import DISK_FULL
+from mrlink.mr_jobs.core.storage import Storage
 from mrlink.pipelines.runners.cluster import Cluster
 from mrlink.pipelines.runners.filesystems import HadoopFiles
 

@@ -13,12 +13,12 @@ from typing import Any, ClassVar
 from mrjob.local import LocalMRJobRunner
 
 import mrlink
-from mrlink.mr_jobs.runtime.errors import InputError
-from mrlink.mr_jobs.runtime.kernel_cache import COMPILING, DAMAGED
-from mrlink.mr_jobs.runtime.reading_job import MANIFEST
-from mrlink.mr_jobs.runtime.storage import is_uri
-from mrlink.mr_jobs.runtime.task import GuestRunner
-from mrlink.mr_jobs.runtime.threads import available_cores
+from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.kernel_cache import COMPILING, DAMAGED
+from mrlink.mr_jobs.core.storage import is_uri
+from mrlink.mr_jobs.core.threads import available_cores
+from mrlink.mr_jobs.task.context import GuestRunner
+from mrlink.mr_jobs.task.reading import MANIFEST
 from mrlink.pipelines.folders import WORK_FOLDER, locked, temporary_folder
 from mrlink.pipelines.runners.base import Feed, Launch, Runner
 from mrlink.pipelines.runners.filesystems import Files

@@ -7,7 +7,7 @@ import zipfile
 from importlib import metadata
 from importlib.resources import files
 
-from mrlink.mr_jobs.runtime.kernel_cache import source_files
+from mrlink.mr_jobs.core.kernel_cache import source_files
 from mrlink.pipelines.writing import whole_file
 
 CODE_NAME = "mrlink-jobs.zip"

@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 __all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
 
 if TYPE_CHECKING:
-    from mrlink.mr_jobs.runtime.errors import InputError, MrlinkError, RunError
+    from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError
     from mrlink.pipelines.api import evaluate, predict, score, split, train
 else:
 

@@ -38,7 +38,7 @@ def run() -> NoReturn:
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, _stop)
         sys.unraisablehook = _unraisable
-        from mrlink.mr_jobs.runtime.process import start_quickly
+        from mrlink.mr_jobs.core.process import start_quickly
         from mrlink.pipelines.cli import main, set_up_streams
 
         start_quickly()

@@ -1,1 +1,0 @@
-"""What every job stands on: blocks, their protocol, threads, storage and errors."""

@@ -1,0 +1,1 @@
+"""The learned ranker: its features, its trees and its file."""

@@ -1,0 +1,175 @@
+"""Why a suggestion was made: the few shared neighbours or reposts that add most to its score.
+
+Reasons are found as data, a kind and often an account for each. Their text is made from that alone.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers
+from mrlink.mr_jobs.core.sparse import NODE
+from mrlink.mr_jobs.core.strings import from_strings, joined, to_strings
+from mrlink.mr_jobs.formats.writer import because_type
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.kernels.pairs import strongest_middles
+from mrlink.mr_jobs.scores.methods import NEIGHBOUR_SCORES, REPOST_SCORES, WALKS, Scoring, scores_in
+from mrlink.mr_jobs.scores.scorer import Scorer
+
+# Each kind, in words for one and for several. {} stands for the accounts or the count.
+_WORDS = {
+    "": ("", ""),
+    "shared_neighbour": ("through {}", "through {}"),
+    "followed_by": ("followed by {} (whom the source follows)", "followed by {} (whom the source follows)"),
+    "both_follow": ("both follow {}", "both follow {}"),
+    "follows_both": ("{} follows both", "{} follow both"),
+    "follows_follower": ("follows {} (who follows the source)", "follows {} (who follow the source)"),
+    "reposted_by_neighbour": ("reposted by {}", "reposted by {}"),
+    "reposted_by_followee": ("reposted by {} (whom the source follows)", "reposted by {} (whom the source follows)"),
+    "reposted": ("reposted once", "reposted {} times"),
+    "follows_source": ("follows the source", ""),
+    "already_linked": ("already linked", ""),
+    "longer_path": ("a longer path", ""),
+    "many_links": ("many links", ""),
+    "popular": ("popular", ""),
+}
+_KIND = {name: number for number, name in enumerate(_WORDS)}
+_NAMES_AN_ACCOUNT = np.array(["{}" in one for one, _ in _WORDS.values()])
+
+# How an account z is linked to the two ends: the matrices that list z for the source and for the target.
+_LINKED = {
+    "followed_by": ("out", "in"),
+    "both_follow": ("out", "out"),
+    "follows_both": ("in", "in"),
+    "follows_follower": ("in", "out"),
+}
+_KIND_OF_VIA = {"path": "followed_by", "followees": "both_follow", "followers": "follows_both"}
+
+_NAMED = 3
+# The places of a suggestion's reasons, in the order in which they are given.
+_FOLLOWS, _REPOSTED, _REPOSTERS, _MIDDLES, _OTHERWISE = 0, 1, slice(2, 5), slice(5, 8), 8
+
+
+class Reasons(NamedTuple):
+    """kinds[suggestion, place] is 0 where there is no reason. values holds the account's node, or the count."""
+
+    kinds: Array
+    values: Array
+
+
+def no_reasons(count: int) -> Reasons:
+    return Reasons(np.zeros((count, _OTHERWISE + 1), np.int8), np.zeros((count, _OTHERWISE + 1), np.int64))
+
+
+def popular(count: int) -> Reasons:
+    reasons = no_reasons(count)
+    reasons.kinds[:, _OTHERWISE] = _KIND["popular"]
+    return reasons
+
+
+def find_reasons(scorer: Scorer, method: str, sources: Array, targets: Array) -> Reasons:
+    graph, scores = scorer.graph, scores_in([method])
+    if method == "learned":
+        scores = {"ppr", *REPOST_SCORES} if graph.has("reposted") else {"ppr"}
+    kinds, values = reasons = no_reasons(len(sources))
+    if graph.directed and scores.intersection(WALKS):
+        kinds[scorer.entries("in", sources, targets) > 0, _FOLLOWS] = _KIND["follows_source"]
+    if "rtp" in scores:
+        values[:, _REPOSTED] = scorer.entries("reposted", sources, targets)
+        kinds[values[:, _REPOSTED] > 0, _REPOSTED] = _KIND["reposted"]
+    if "rtv" in scores:
+        found, values[:, _REPOSTERS] = _strongest(scorer, "rtv", scorer.scoring.via, sources, targets)
+        kinds[:, _REPOSTERS] = found * _KIND["reposted_by_followee" if graph.directed else "reposted_by_neighbour"]
+    for name, via in _two_hop_views(scores, scorer.scoring.via):
+        rows = np.flatnonzero(kinds[:, _MIDDLES.start] == 0)
+        found, middles = _strongest(scorer, name, via, sources[rows], targets[rows])
+        kinds[rows, _MIDDLES] = found * _how_linked(scorer, via, sources[rows], middles, targets[rows])
+        values[rows, _MIDDLES] = middles
+    rows = np.flatnonzero(~kinds.any(axis=1))
+    kinds[rows, _OTHERWISE] = _otherwise(scorer, method, sources[rows], targets[rows])
+    return reasons
+
+
+def _two_hop_views(scores: set[str], via: str) -> list[tuple[str, str]]:
+    """Where to look for shared neighbours, in turn. A walk passes through one much as ra does."""
+    views = [(name, via) for name in sorted(scores.intersection(NEIGHBOUR_SCORES))[:1]]
+    if scores.intersection(WALKS):
+        return [*views, ("ra", "any")]
+    return [*views, ("ra", "path")] if "propflow" in scores else views
+
+
+def _strongest(scorer: Scorer, name: str, via: str, sources: Array, targets: Array) -> tuple[Array, Array]:
+    """For each pair, whether it has a first, second and third middle, and those middles."""
+    middles, terms = np.zeros((len(sources), _NAMED), NODE), np.zeros((len(sources), _NAMED))
+    strongest_middles(sources, targets, scorer.reversed_paths((name,), via), middles, terms)
+    # Equal contributions read best in the order of their ids.
+    return terms > 0, np.take_along_axis(middles, np.lexsort((scorer.graph.position[middles], -terms)), axis=1)
+
+
+def _how_linked(scorer: Scorer, via: str, sources: Array, middles: Array, targets: Array) -> Array | int:
+    """The kind of each middle. Where links are mutual and several kinds are true, it is the first of them."""
+    if not scorer.graph.directed:
+        return _KIND["shared_neighbour"]
+    if via in _KIND_OF_VIA:
+        return _KIND[_KIND_OF_VIA[via]]
+    of_source, of_target = (
+        {name: scorer.entries(name, np.repeat(end, _NAMED), middles.ravel()) > 0 for name in ("out", "in")}
+        for end in (sources, targets)
+    )
+    true = [of_source[first] & of_target[second] for first, second in _LINKED.values()]
+    return np.select(true, [_KIND[name] for name in _LINKED]).reshape(middles.shape)
+
+
+def _otherwise(scorer: Scorer, method: str, sources: Array, targets: Array) -> Array | int:
+    """The kind for pairs that have no neighbour and no repost to show."""
+    if "pa" in scores_in([method]):
+        return _KIND["many_links"]
+    if method == "learned":  # a few of its candidates are popular accounts, to which no path need lead
+        walker = scorer.once("for features", lambda: Scorer(scorer.graph, Scoring()))
+        return np.where(walker.raw_pairs(["ppr"], sources, targets)["ppr"], _KIND["longer_path"], _KIND["many_links"])
+    return np.where(scorer.entries("out", sources, targets), _KIND["already_linked"], _KIND["longer_path"])
+
+
+def _listed(reasons: Reasons) -> tuple[Array, Array, Array]:
+    """Row pointers, and each reason's kind and value."""
+    given = reasons.kinds > 0
+    return offsets(given.sum(axis=1)), reasons.kinds[given], reasons.values[given]
+
+
+def as_data(graph: Graph, reasons: Reasons) -> Any:
+    indptr, kinds, values = _listed(reasons)
+    named = _NAMES_AN_ACCOUNT[kinds]
+    ids = graph.ids(values[named]).cast(pa.string()).take(pa.array(np.cumsum(named) - 1, mask=~named))
+    fields = [pa.array(list(_WORDS)).take(kinds), ids, pa.array(values, mask=kinds != _KIND["reposted"])]
+    kind = because_type(pa.string())
+    return pa.ListArray.from_arrays(indptr, pa.StructArray.from_arrays(fields, fields=list(kind.value_type)), kind)
+
+
+def as_text(graph: Graph, reasons: Reasons) -> Any:
+    """Reasons of one kind that follow each other share their words, as in "both follow a, b"."""
+    indptr, kinds, values = _listed(reasons)
+    row, named = row_numbers(indptr), _NAMES_AN_ACCOUNT[kinds]
+    opens_row = np.diff(row, prepend=-1) != 0
+    opens = opens_row | (np.diff(kinds, prepend=0) != 0)
+    closes = np.roll(opens, -1)
+    counted = (kinds == _KIND["reposted"]) & (values > 1)
+    several = counted | ~(opens & closes)
+
+    words = [part for both in _WORDS.values() for each in both for part in each.partition("{}")[::2]]
+    nothing, comma, semicolon, first_id = 0, len(words), len(words) + 1, len(words) + 2
+    strings = [pa.array([*words, ", ", "; "]), graph.ids(values[named]), pa.array(values[counted])]
+    filling = np.zeros(len(kinds), np.int64)
+    filling[np.append(np.flatnonzero(named), np.flatnonzero(counted))] = first_id + np.arange(
+        sum(map(len, strings[1:]))
+    )
+    before = 4 * kinds.astype(np.int64) + 2 * several
+    pieces = [
+        np.where(opens & ~opens_row, semicolon, nothing),
+        np.where(opens, before, comma),
+        filling,
+        np.where(closes, before + 1, nothing),
+    ]
+    pool = from_strings(pa.concat_arrays([each.cast(pa.large_string()) for each in strings]))
+    text = joined(pool, np.array(pieces, np.uint32))
+    return to_strings(text | {"ends": text["ends"][indptr]})
