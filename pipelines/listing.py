@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.storage import is_uri
+from mrlink.mr_jobs.formats.names import only_describes_a_link
+from mrlink.mr_jobs.formats.values import as_flag
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.folders import is_own_folder
 from mrlink.pipelines.runners.filesystems import Entry, Files
@@ -55,9 +57,24 @@ def find_files(chain: Chain, path: str) -> list[Found]:
             "export its current rows as Parquet"
         )
     entries = [entry for entry, parts in below.items() if not _is_skipped(path, parts)]
+    _check_partitions(path, {part for entry in entries for part in below[entry][:-1]})
     outright = all(re.fullmatch(r"(part-\d+[^/]*)?", "/".join(below[entry])) for entry in entries)  # one table
     origin = _absolute(path)
     return [Found(entry.path, entry._replace(path=_absolute(entry.path)), origin, outright) for entry in entries]
+
+
+def _check_partitions(path: str, folders: set[str]) -> None:
+    """Spark and Hive keep a column in the names of folders, which are not read. It must not be one of yes and no."""
+    answers = {
+        (name, as_flag(value)): f"{name}={value}"
+        for name, _, value in (each.partition("=") for each in sorted(folders))
+    }
+    for name, answer in answers:
+        if answer and (name, False) in answers and (name, None) not in answers and not only_describes_a_link(name):
+            raise InputError(
+                f"{path}: its folders {answers[name, True]} and {answers[name, False]} may not both hold links; "
+                "name those that do"
+            )
 
 
 def _absolute(path: str) -> str:

@@ -94,7 +94,8 @@ class Dataset:
         if groups:
             check_reading(self.files, job.summary["reading"])
         if not job.summary.get("links lines"):
-            raise self.links[0].dialect.error("it holds no links; give a file with two ids on each line")
+            remedy = "two ids on each line" + " and a label that says yes" * ("labelled rows" in job.summary)
+            raise self.links[0].dialect.error(f"it holds no links; give a file with {remedy}")
         if self.window.before is not None and job.summary.get("links with time", 0) < job.summary["links lines"]:
             raise self.links[0].dialect.error("--before needs a time for every link; give a file with a time column")
         self.window.check_one_scale(

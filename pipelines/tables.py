@@ -9,9 +9,10 @@ from pyarrow import parquet
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.columns import settle_columns
 from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, Dialect
+from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.parquet import head_rows
 from mrlink.mr_jobs.formats.sniff import EmptyFile
-from mrlink.mr_jobs.formats.values import as_text
+from mrlink.mr_jobs.formats.values import as_label, as_text
 
 DIRECTED = {b"mrlink": b"directed"}  # the metadata of a split's tables, if its input declared a direction
 
@@ -64,7 +65,7 @@ def _positions(names: list[str], rows: list[list[str]], dialect: Dialect) -> dic
 
 def _from_pandas(frame: Any, dialect: Dialect) -> Any:
     """Columns that are not read may hold what Arrow cannot."""
-    if frame.ndim == 1 or (frame.index.nlevels > 1 and frame.shape[1] < 2):
+    if frame.ndim == 1 or (frame.index.nlevels > 1 and not names_ids(list(map(str, frame.columns)), dialect.role)):
         raise dialect.error("its ids must be in two columns; call .reset_index() if they are in the index")
     if len(frame) > 2 and set(frame.columns) == set(frame.index):
         _refuse_dense_matrix(dialect)
@@ -104,6 +105,7 @@ def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> A
     """Every node is also listed without a target, so that those without links are not lost."""
     dialect.format, dialect.columns = "graph", list(columns)
     lone = {"source": nodes, "target": pa.nulls(len(nodes), nodes.type), "weight": np.ones(len(nodes))}
+    lone["label"] = pa.repeat("1", len(nodes))
     links = pa.table(columns)
     if "time" in columns:
         lone["time"] = pa.repeat(links["time"][0], len(nodes))
@@ -125,6 +127,13 @@ def _from_networkx(graph: Any, dialect: Dialect) -> Any:
     for key in ("time", "timestamp", "date") if "time" in dialect.wanted else ():
         if attributes and key in attributes[0]:
             columns["time"] = pa.array([each.get(key) for each in attributes])
+    for key in ("sign", "label"):
+        if (
+            attributes
+            and as_label(str(attributes[0].get(key))) is not None
+            and dialect.role not in ("exclude", "pairs")
+        ):
+            columns["label"] = pa.array([str(each.get(key, 1)) for each in attributes])
     return _with_lone_nodes(columns, ids, dialect)
 
 

@@ -80,6 +80,17 @@ READ_AS_THEY_ARE = {
     "Spark lists": lists("({}, [{}])", ", "),
     "JSON lists of numbers": lists('{{"user": {}, "following": [{}]}}', ", "),
     "JSON lists of text": lists('{{"id": "{}", "friends": [{}]}}', ", ", '"{}"'),
+    "lists as Spark prints them": lists("{}\tWrappedArray({})", ", "),
+    "lists as numpy prints them": lists("{}\t[{}]", " "),
+    "lists of numpy's numbers, with gaps": lists("{}\t[{}, None]", ", ", "np.int64({})"),
+    "a colon under a header of followers": "user: followers\n" + lists("{}: {}", " ", pairs=[pair[::-1] for pair in LINKS]),
+    "follower of": "user,follower_of\n" + lines("{},{}"),
+    "a yes-or-no column with the name of an end": "user_id,friend_id,followed\n" + lines("{},{},true"),
+    "dates with the names of ends": "user_id,friend_id,from,to\n" + lines("{0},{1},2024-01-02,2024-02-0{2}"),
+    "a third id": "user_id,mentioned_user_id,tweet_id\n" + lines("{0},{1},9{2:03d}"),
+    "Bluesky": "actor_did,subject_did\n" + lines("{},{}"),
+    "labels as floats": "from,to,label\n" + lines("{},{},1.000e+00") + lines("{},{},0.00", OTHERS),
+    "a sign among attributes": lines("{} {} {{'sign': 1}}") + lines("{} {} {{'sign': -1}}", OTHERS),
     "Hive": lines("{}\x01{}\x012024-01-02 10:00:00\x01\\N"),
     "Hive arrays": lists("{}\x01{}", "\x02") + "41\x01\\N\n",
     "R": '"from" "to"\n' + lines('"{2}" {0} {1}'),
@@ -117,6 +128,8 @@ def test_lists_of_names(separator):
 
 def test_names_with_commas_and_escapes_are_not_lists():
     pairs = [(f"{u}, é", f"{v}, é") for u, v in NAMED]
+    firms = [(f"person {at}", f"Firm {at % 9}, LLC") for at in range(90)]
+    assert seen(write("firms.txt", "source\ttarget\n" + lines("{}\t{}", firms))) == sorted(firms)
     assert seen(write("plain.txt", lines("{}\t{}", pairs))) == sorted(pairs)
     escaped = [tuple(json.dumps(name) for name in pair) for pair in pairs]
     assert seen(write("mrjob.txt", lists("{}\t[{}]", ", ", pairs=escaped))) == sorted(pairs)
@@ -189,6 +202,27 @@ def test_graph_files(save, kind, monkeypatch):
     assert 'pip install ".[formats]"' in refusal("predict", "graph.gz")
 
 
+def test_a_graph_file_with_signs_and_with_igraphs_names():
+    graph = nx.DiGraph(
+        [(f"n{u}", f"n{v}", {"sign": sign}) for sign, pairs in ((1, LINKS), (-1, OTHERS)) for u, v in pairs]
+    )
+    nx.set_node_attributes(graph, {node: NAME[node[1:]] for node in graph}, "name")
+    nx.write_graphml(graph, "graph.graphml")
+    assert seen("graph.graphml") == sorted(NAMED)
+
+
+def test_a_label_in_the_names_of_folders():
+    write("pairs/label=1/part-0", lines("{},{}")), write("pairs/label=0/part-0", lines("{},{}", OTHERS))
+    assert "label=1 and label=0" in refusal("predict", "pairs")
+    assert seen("pairs/label=1") == sorted(LINKS)
+
+
+def test_ids_in_the_first_column_of_a_table():
+    expected = mrlink.predict(LINKS, sources=["5", "7"])
+    for content in ('"","x"\n"1",5\n"2",7\n', "nr,name\n5,ann\n7,bo\n"):
+        assert mrlink.predict(LINKS, sources=write("ids.csv", content)) == expected
+
+
 def direction_of(content, *options):
     return re.search(r"links, (\w+)", cli("predict", write("links.txt", content), "--plan", *options).err)[1]
 
@@ -238,7 +272,7 @@ STOPS = {
     "a number beside a name": (lines("{0},{2}", NAMED[:40]), "text and the other whole numbers", "", [...]),
     "a row key": (lines("{2},{0},{1}"), "never repeats", "", [LINKS, ..., ...]),
     "row numbers that start again": (lines("{2},{0},{1}", LINKS[:60]) + lines("{2},{0},{1}", LINKS[60:]), "row key", "", [LINKS, ..., ...]),
-    "a named row key": ("id,liker,liked\n" + lines("{2},{0},{1}"), "any two of", "", [LINKS]),
+    "a named row key": ("id,liker,liked\n" + lines("{2},{0},{1}"), "names do not say", "", [LINKS, ...]),
     "a weight in the second field": (lines("{}\t{},5"), "several numbers", "", []),
     "all follow one": (lines("{} {}", STAR), "hardly varies", "", [STAR]),
     "no id in common": (lines("{} {}", DISJOINT), "share hardly any", "", [DISJOINT]),
@@ -250,6 +284,11 @@ STOPS = {
     "a weight of zero": ("src,dst,weight\n" + FLAGGED, "column 'weight'", "", [LINKS, ALL]),
     "an unknown label": ("src,dst,y\n" + lines("{},{},False", OTHERS) + lines("{},{},True"), "says yes", "", [LINKS, ALL]),
     "removals": ("% asym dynamic\n" + lines("{} {} +1 5") + lines("{} {} -1 9", LINKS[:5]), "undoes", "", [LINKS]),
+    "a label with a gap": ("from,to,label\n" + FLAGGED + "1,41,NA\n", "neither yes nor no", "", [LINKS, ...]),
+    "true or blank": ("src,dst,deleted\n" + lines("{},{},") + lines("{},{},true", OTHERS), "says yes", "", [None, ALL]),
+    "printed objects": (lines("Row(src={}, dst={})"), "as a program prints them", "", []),
+    "a list cut short": ("id,friends\n" + lists('{},"[{}, ...]"', ", "), "cut short", "", []),
+    "counts": ("user_id,followers_count\n" + lines("{2},{1}"), "no column is known", "", []),
     "a bad label": (FLAGGED + "1,41,maybe\n", "neither yes nor no", "--columns source,target,label", [LINKS, ...]),
     "Postgres' null": (lines("{}\t{}", NAMED) + "ann\t\\N\n", "missing value", "", [NAMED]),
     "MySQL's null": ("u\tv\n1\tNULL\n" + lines("{}\t{}"), "missing value", "", [LINKS]),
@@ -257,7 +296,7 @@ STOPS = {
     "mostly nulls": (lines("{}\t{}", LINKS[:5]) + lines("{}\t\\N"), "most lines are bad", "", []),
     "one field": (lines("{}"), "most lines are bad", "", []),
     "rounded ids": (lines("{},{}") + "3,1.23457E+18\n", "spreadsheet", "", []),
-    "ids that R rounded": (lines("{} {}") + "1e+05 3\n", "rounded", "", []),
+    "ids that R rounded": (lines("{} {}") + "1e+05 3\n", "rounds", "", []),
     "ids that lost their last digits": (lines("1234567890123{:0>2}0000,1234567890123{:0>2}0000"), "15 digits", "", []),
     "a matrix": ("".join(" ".join("01"[(u + v) % 2] for v in range(9)) + "\n" for u in range(9)), "matrix", "", []),
     "one account's follows": ("Address,Boosts\n" + lines("u{2}@example.org,true"), "hardly varies", "", []),
@@ -291,7 +330,7 @@ def test_a_stop_names_the_cause_and_its_remedies_work(name):
     [
         (lines("{2},{0},{1}", OTHERS), "never repeats"),
         (lines("{0},x{2},{1}", OTHERS), "only one of them holds ids of the graph"),
-        ("id,blocker,blocked\n" + lines("{2},{0},{1}", OTHERS), "any two of"),
+        ("id,blocker,blocked\n" + lines("{2},{0},{1}", OTHERS), "names do not say"),
     ],
 )
 @pytest.mark.parametrize("command", ["predict --exclude", "evaluate --test", "score --pairs"])

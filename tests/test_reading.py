@@ -25,6 +25,7 @@ from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_LINE_BYTES, Dialect
 from mrlink.mr_jobs.formats.reader import file_chunks, parse, range_chunks
 from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
 from mrlink.mr_jobs.formats.times import parse_times
+from mrlink.mr_jobs.formats.values import ALWAYS_MISSING, MISSING, ROUNDED, is_quantity
 from tests.helpers import cli, refusal, rows_of, spawn, write
 
 CLEAN = [("ann", "bo"), ("bo", "cy"), ("ann", "cy"), ("cy", "dee")]
@@ -38,7 +39,7 @@ def lines(pattern, pairs=CLEAN):
 def read(path, size=1 << 20, **settings):
     """The rows of a file, through the reader alone."""
     with open(path, "rb") as file:
-        dialect = sniff(file, Dialect(str(path), **settings))
+        dialect = sniff(file, Dialect(str(path), own_columns=["cn"], **settings))
         file.seek(0)
         return rows_in(file_chunks(file, dialect, size))
 
@@ -158,7 +159,7 @@ def test_digits_in_the_first_lines_decide_nothing():
         ("a b c\nb c a\nc a b\n", "--input-format adjlist"),
         (lines("{} {}\n", [(at, at + 1) for at in range(30_000)]) + "7 8 9 10\n", "line 30001.*adjlist"),
         ("a;b,c\nb;c,d\n", "--delimiter"),
-        ("id,liker_id,liked_id\n1,10,20\n2,20,30\n", "'id', 'liker_id' and 'liked_id'.*--columns -,source,target"),
+        ("id,liker_id,liked_id\n1,10,20\n2,20,30\n", "'liker_id' and 'liked_id', pass --columns -,source,target"),
         ("eventId,actor,object\n1,10,20\n2,20,30\n", "--columns -,source,target"),
         ("from,to\n1,2.0\n2,3.0\n", "line 2.*save all as integers"),
         ("a b\nzoë b\n".encode("cp1252"), "line 2.*--encoding"),
@@ -475,13 +476,13 @@ awkward_ids = (
         ]
     )
     | st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12)
-).filter(lambda text: text == text.strip())
+).filter(lambda text: text == text.strip() and text not in ALWAYS_MISSING and not re.search(ROUNDED, text))
 awkward_links = st.lists(
     st.tuples(awkward_ids, awkward_ids).filter(lambda pair: pair[0] != pair[1] and pair != ("source", "target")),
     min_size=1,
     max_size=8,
     unique=True,
-).filter(lambda pairs: not all(re.fullmatch(r"-?\d.*|NA|null", name) for pair in pairs for name in pair))
+).filter(lambda pairs: not all(is_quantity(name) or name in MISSING for pair in pairs for name in pair))
 
 
 @given(

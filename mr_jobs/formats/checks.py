@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
 from mrlink.mr_jobs.formats.lists import QUOTED, split_lists, unescaped
 from mrlink.mr_jobs.formats.rows import Rows, as_mask
 from mrlink.mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
-from mrlink.mr_jobs.formats.values import MISSING, NULL_MARK, ONE_WAY, ROUNDED, YES_OR_NO
+from mrlink.mr_jobs.formats.values import ALWAYS_MISSING, MISSING, ROUNDED, as_flag, as_label, as_one_way
+
+_MOST_WORDS = 10_000  # distinct values of a column that should hold two
 
 
 def checked(rows: Rows) -> Iterator[Rows]:
@@ -27,24 +29,34 @@ def checked(rows: Rows) -> Iterator[Rows]:
     if "time" in rows.columns:
         _check_times(rows)
     lone = _one_row_for_each_link(rows)
+    if dialect.format == "adjlist" and dialect.positions["source"]:  # its header says that these are followers
+        nodes, followers = rows.columns["source"], rows.columns["target"]
+        rows.columns |= {
+            "source": pc.coalesce(followers, nodes),
+            "target": pc.if_else(followers.is_valid(), nodes, None),
+        }
     types = {rows.columns[end].type for end in dialect.id_columns}
     if all(map(pa.types.is_integer, types)):
         rows.integer_type = str(types.pop()) if len(types) == 1 else "int64"
     for end in dialect.id_columns:
         _check_ids(rows, end, may_be_missing=lone and end == "target")
     if "type" in rows.columns:
-        rows.columns["type"] = _meaning(rows.columns["type"], ONE_WAY | {"": False})
+        rows.columns["type"] = _meaning(rows.columns["type"], as_one_way)
         rows.reject(rows.columns["type"] < 0, "has a type that is neither Directed nor Undirected")
     rows.stop_if_bad()
     yield from _by_direction(rows) if "type" in rows.columns else [rows]
 
 
-def _meaning(column: Any, words: dict[str, bool]) -> Array:
-    """1 for yes, 0 for no, and -1 for a value that is none of the words."""
+def _meaning(column: Any, meaning_of: Callable[[str], bool | None]) -> Array:
+    """1 for yes, 0 for no, and -1 for a value that is neither."""
     coded = column.dictionary_encode(null_encoding="encode")
-    spelled = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string()))).fill_null("")
-    meanings = np.array([*words.values(), -1], np.int8)[pc.index_in(spelled, pa.array(list(words))).fill_null(-1)]
-    return meanings[coded.indices.to_numpy()]
+    words = coded.dictionary[:_MOST_WORDS].cast(pa.string()).fill_null("").to_pylist()
+    meanings = np.array([-1 if meaning is None else meaning for meaning in [*map(meaning_of, words), None]], np.int8)
+    return meanings[np.minimum(coded.indices.to_numpy(), len(words))]
+
+
+def _flag_or_blank(field: str) -> bool | None:
+    return as_flag(field or "no")
 
 
 def _follow_verdicts(rows: Rows) -> None:
@@ -53,15 +65,16 @@ def _follow_verdicts(rows: Rows) -> None:
     for flag, first in dialect.flags.items():
         remedy = "if a no undoes an earlier link, export only the current links"
         if not dialect.has_removals:
-            as_label = dialect.how_to_name(dialect.listing(label=dialect.positions[flag]))
-            remedy += f"; to read only the rows that say yes, {as_label}"
+            labelled = dialect.how_to_name(dialect.listing(label=dialect.positions[flag]))
+            remedy += f"; to read only the rows that say yes, {labelled}"
         rows.refuse(
-            _meaning(rows.columns.pop(flag), YES_OR_NO) == (not first),
+            _meaning(rows.columns.pop(flag), _flag_or_blank if flag in dialect.blank_says_no else as_flag)
+            == (not first),
             f"says {'no' if first else 'yes'} in {flag}, unlike the first row, so some rows may not be links; "
             f"{remedy}; to read all rows, {dialect.how_to_name(dialect.listing())}",
         )
     if "label" in rows.columns:
-        rows.columns["label"] = _meaning(rows.columns["label"], YES_OR_NO)
+        rows.columns["label"] = _meaning(rows.columns["label"], as_label)
         without = f"to do without the label, {dialect.how_to_name(dialect.listing(label=None))}"
         rows.reject(rows.columns["label"] < 0, "has a label that is neither yes nor no, such as 1 or 0", without)
         rows.drop(rows.columns.pop("label") == (dialect.role == "negatives"), "labelled rows")
@@ -100,6 +113,11 @@ def _spread(rows: Rows, end: str, other: str, lists: Any) -> None:
         items, row = pc.list_flatten(lists), pc.list_parent_indices(lists).to_numpy()
     except pa.ArrowException:
         raise rows.chunk.dialect.error(f"the {end} column holds {lists.type}; give ids, or lists of ids") from None
+    if pa.types.is_string(items.type) and b"..." in bytes(text_bytes(items)):
+        rows.refuse(
+            np.isin(np.arange(len(rows)), row[as_mask(pc.equal(items, "..."))]),
+            "has a list that was cut short for display; export it whole",
+        )
     given = as_mask(pc.binary_length(items).cast(pa.bool_()) if pa.types.is_string(items.type) else items.is_valid())
     if not given.all():
         items, row = items.filter(given), row[given]
@@ -146,19 +164,21 @@ def _check_ids(rows: Rows, end: str, may_be_missing: bool) -> None:
     if not plain:
         broken = pc.match_substring_regex(rows.columns[end], r"[\x00\r\n\x1e\x1f]")
         rows.reject(broken, "has a line break or a control character inside an id")
-    if not (dialect.from_split or ord("0") <= lowest <= highest <= ord("9")):
+    if not (dialect.trusted or ord("0") <= lowest <= highest <= ord("9")):
         _check_not_debris(rows, end, bytes(text.data))
 
 
 def _check_not_debris(rows: Rows, end: str, text: bytes) -> None:
     """What databases and spreadsheets leave where an id should be."""
     dialect = rows.chunk.dialect
-    if dialect.numbered or b"\\" in text:
-        missing = pa.array(sorted(MISSING) if dialect.numbered else [NULL_MARK])
+    if dialect.numbered or b"\\" in text or b"#" in text:
+        missing = pa.array(sorted(MISSING if dialect.numbered else ALWAYS_MISSING))
         rows.reject(pc.is_in(rows.columns[end], missing), f"has a missing value for its {end} id")
     if dialect.numbered or b"+" in text or (b"." in text and b"E" in text):
         rounded = pc.match_substring_regex(rows.columns[end], ROUNDED)
-        rows.refuse(rounded, "has an id that a spreadsheet or R has rounded; export the ids again, as text")
+        rows.refuse(
+            rounded, "has an id in the form to which a spreadsheet, R or numpy rounds; export the ids again, in full"
+        )
     if dialect.numbered:
         ids = rows.columns[end]
         rows.refuse(

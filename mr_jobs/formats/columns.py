@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
@@ -10,13 +10,23 @@ from mrlink.mr_jobs.formats import names as known
 from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, TWO_KINDS_REMEDY, Dialect
 from mrlink.mr_jobs.formats.lists import list_separator, split_head
 from mrlink.mr_jobs.formats.times import settle_date_order
-from mrlink.mr_jobs.formats.values import MISSING, ONE_WAY, YES_OR_NO, are_numbers, is_quantity, kind_of
+from mrlink.mr_jobs.formats.values import (
+    MISSING,
+    are_numbers,
+    as_flag,
+    as_label,
+    as_one_way,
+    is_cut_short,
+    is_quantity,
+    kind_of,
+)
 
 Column = list[str]
 
 _SAMPLE_ROWS = 100
 _SEARCHED_COLUMNS = 12
 _SPREADSHEET_DIGITS = 15
+_NEVER_IDS = ("yes or no", "fractions or dates")
 
 
 def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]], implied: Sequence[str] = ()) -> None:
@@ -24,7 +34,11 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
     dialect.header_names = list(names)
     width = max(dialect.width, len(dialect.id_columns))
     table = [[row[at] if at < len(row) else "" for row in rows] for at in range(width)]
-    if not dialect.outright and dialect.role in ("links", "reposts", "test") and known.are_own_results(names):
+    if (
+        not dialect.outright
+        and dialect.role in ("links", "reposts", "test")
+        and known.are_own_results(names, dialect.own_columns)
+    ):
         raise dialect.error(
             "it holds mrlink's own suggestions or scores, which are not links; move it out of the folder, "
             "or name it outright to read it all the same"
@@ -35,24 +49,28 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
     _check_complete(dialect, positions)
     if "time" in dialect.positions and not dialect.date_order:
         dialect.date_order = settle_date_order(pa.array(table[positions["time"]], pa.string()))
-    if dialect.role == "ids" or dialect.from_split:
-        dialect.numbered &= _mostly_numbers(set(table[positions["source"]]) - MISSING) and not dialect.from_split
+    if dialect.role == "ids" or dialect.trusted:
+        dialect.numbered &= _mostly_numbers(set(table[positions["source"]]) - MISSING) and not dialect.trusted
         return
     ids = look_at_ids(dialect, *(table[positions[end]] for end in dialect.id_columns))
     if not dialect.attributes:
         _look_for_verdicts(dialect, positions, table)
     if not dialect.named:
         dialect.sample = ids[:_SAMPLE_ROWS]
-        dialect.likely_columns = _likely_columns([column[1:] or column for column in table])  # row 1 may be a header
+        below_any_header = [column[1:] or column for column in table]
+        dialect.likely_columns = _likely_columns(below_any_header, range(len(table)))
         dialect.next_could_be_ids = _next_could_be_ids(positions, table)
         dialect.first_counts_rows = dialect.next_could_be_ids and _counts_up(table[min(positions.values())])
 
 
 def _positions(dialect: Dialect, table: list[Column], implied: Sequence[str]) -> dict[str, int]:
     names = dialect.header_names
-    found = known.by_name(names, dialect.role)
-    positions, declared = found
-    dialect.named = dialect.named or bool(dialect.columns) or ("source" in positions and not dialect.inherits_header)
+    kinds = [kind_of(column[:_SAMPLE_ROWS]) for column in table] if len(names) > 2 else []
+    found = known.by_name(names, dialect.role, [at for at, kind in enumerate(kinds) if kind in _NEVER_IDS])
+    if "source" not in found.positions:  # ids such as 10.0.0.1 look like dates
+        found = known.by_name(names, dialect.role, [at for at, kind in enumerate(kinds) if kind == _NEVER_IDS[0]])
+    positions, declared, certain = found
+    dialect.named = dialect.named or bool(dialect.columns) or (certain and not dialect.inherits_header)
     if dialect.columns:
         positions = {column: at for at, column in enumerate(dialect.columns) if column != "-"}
         positions |= {"type": found.positions["type"]} if "type" in found.positions else {}
@@ -61,7 +79,7 @@ def _positions(dialect: Dialect, table: list[Column], implied: Sequence[str]) ->
     elif "source" not in positions:
         if len(names) - len(positions) < 2:  # as in Id,Label
             positions = {column: at for column, at in positions.items() if column in ("weight", "time")}
-        ends, declared = _under_unknown_names(dialect, taken=set(positions.values()))
+        ends, declared, _ = _under_unknown_names(dialect, table, taken=set(positions.values()))
         positions |= ends
     dialect.declares_direction |= declared
     if not dialect.named and _is_a_matrix(table):
@@ -69,24 +87,30 @@ def _positions(dialect: Dialect, table: list[Column], implied: Sequence[str]) ->
     return positions
 
 
-def _under_unknown_names(dialect: Dialect, taken: set[int]) -> known.Named:
+def _under_unknown_names(dialect: Dialect, table: list[Column], taken: set[int]) -> known.Named:
     """The ids come first, unless the names themselves speak against that."""
     names = dialect.header_names
     index = names[0] in ("", "Unnamed: 0")  # as pandas and R write it
-    free = [at for at in range(index, len(names)) if at not in taken]
+    free = [at for at in range(index, len(names)) if at not in taken and not known.is_count(names[at])]
     if dialect.role == "ids" or len(free) < 2:
         return known.Named(dict(zip(dialect.id_columns, free)))
     first, second, *others = (names[at] for at in free)
+    as_they_come = dialect.listing(source=free[0], target=free[1])
+    likely = _likely_columns(table, free) or as_they_come
     keys = [known.is_key(name) for name in (first, second, *others[:1])]
-    if len(keys) == 3 and (keys[0] != keys[1] or all(keys)):
+    if len(keys) == 3 and (keys[0] != keys[1] or all(keys)) and likely != as_they_come:
+        ends = " and ".join(repr(names[likely.index(end)]) for end in dialect.id_columns)
         raise dialect.error(
-            f"any two of {first!r}, {second!r} and {others[0]!r} could be the ends of a link; for the last two, "
-            f"{dialect.how_to_name(dialect.listing(source=free[1], target=free[2]))}"
+            f"its names do not say which columns are the ends of a link; for {ends}, {dialect.how_to_name(likely)}; "
+            f"for {first!r} and {second!r}, {dialect.how_to_name(as_they_come)}"
         )
-    if known.are_two_kinds(first, second):
+    strictly = dialect.role in ("links", "reposts") and kind_of(table[free[1]]) == "whole numbers"
+    if not {kind_of(table[at]) for at in free[:2]}.intersection(_NEVER_IDS) and known.are_two_kinds(
+        first, second, strictly
+    ):
         raise dialect.error(
             f"{first!r} and {second!r} look like two kinds of thing, and {TWO_KINDS_REMEDY}; "
-            f"if no id means two things, {dialect.how_to_name(dialect.listing(source=free[0], target=free[1]))}"
+            f"if no id means two things, {dialect.how_to_name(as_they_come)}"
         )
     return known.in_order(names, *free[:2])
 
@@ -95,7 +119,7 @@ def _is_a_matrix(table: list[Column]) -> bool:
     """Square, apart from any row names, or cut short and all zeros and ones."""
     cells = {cell for column in table[1:] for cell in column}
     square = len(table) - len(table[0]) in (0, 1) and all(map(is_quantity, cells)) and bool({"0", "0.0"} & cells)
-    return len(table) > len(COLUMNS) and (square or (cells <= YES_OR_NO.keys() and len(table[0]) > 1))
+    return len(table) > len(COLUMNS) and (square or (None not in map(as_label, cells) and len(table[0]) > 1))
 
 
 def _check_complete(dialect: Dialect, positions: dict[str, int]) -> None:
@@ -124,7 +148,9 @@ def look_at_ids(dialect: Dialect, sources: Column, targets: Column) -> list[list
     ends = {"source": sources, "target": targets}
     ends = {end: [field.strip(dialect.wrapping) for field in column] for end, column in ends.items()}
     for end, other in (("target", "source"), ("source", "target")):
-        if not dialect.lists and (separator := list_separator(ends[end], ends[other], dialect.named)):
+        if not dialect.lists and (
+            separator := list_separator(ends[end], ends[other], dialect.named, _is_plural(dialect, end))
+        ):
             dialect.lists = {end: separator}
     items = [
         split_head(column, dialect.lists[end]) if end in dialect.lists else [[field] for field in column]
@@ -132,6 +158,7 @@ def look_at_ids(dialect: Dialect, sources: Column, targets: Column) -> list[list
     ]
     links = [[u, v] for us, vs in zip(*items) for u in us for v in vs][: 2 * HEAD_ROWS]
     ids = set(itertools.chain(*links)) - MISSING
+    refuse_printed_objects(dialect, ids)
     # A side file is numbered from the start if the graph is, so that 7.0 in it cannot silently miss the graph's 7.
     dialect.numbered = _mostly_numbers(ids) and (dialect.numbered or any(map(str.isdecimal, ids)))
     long = [field for field in ids if field.isdecimal() and len(field) > _SPREADSHEET_DIGITS + 1]
@@ -143,28 +170,44 @@ def look_at_ids(dialect: Dialect, sources: Column, targets: Column) -> list[list
     return links
 
 
+def _is_plural(dialect: Dialect, end: str) -> bool:
+    names = dialect.header_names
+    return dialect.positions[end] < len(names) and known.names_lists(["id", names[dialect.positions[end]]])
+
+
+def refuse_printed_objects(dialect: Dialect, ids: set[str]) -> None:
+    broken = sorted(filter(is_cut_short, ids))
+    if len(broken) > max(len(ids) / 10, 5):
+        raise dialect.error(
+            f"it would give ids such as {broken[0][:40]!r}, so it seems to hold objects as a program prints them; "
+            "save the links as CSV, JSON Lines or Parquet"
+        )
+
+
 def _mostly_numbers(ids: set[str]) -> bool:
     return sum(map(is_quantity, ids)) >= 0.9 * len(ids)
 
 
 def _look_for_verdicts(dialect: Dialect, positions: dict[str, int], table: list[Column]) -> None:
     """Columns that say whether a row is a link at all, and which way it holds."""
-    words = [{field.lower() for field in column} - {""} for column in table]
-    if "type" in positions and words[positions["type"]] and words[positions["type"]] <= ONE_WAY.keys():
+    if "type" in positions and any(types := table[positions["type"]]) and None not in map(as_one_way, set(types)):
         dialect.positions["type"] = positions["type"]
     if dialect.role in ("exclude", "pairs"):  # every row of those is meant
         return
     explained = {positions.get(column) for column in (*dialect.id_columns, "time")}
     explained |= {positions.get("weight")} if dialect.positive_weights or dialect.role == "reposts" else set()
-    for at, seen in enumerate(words):
-        name = dialect.header_names[at] if dialect.header_names else ""
-        answers = bool(seen) and seen <= YES_OR_NO.keys()
-        if at == positions.get("label") and (answers or dialect.columns):
+    for at, column in enumerate(table):
+        name, words = dialect.header_names[at] if dialect.header_names else "", set(column) - MISSING
+        if at == positions.get("label") and (dialect.columns or (words and None not in map(as_label, words))):
             dialect.positions["label"] = at
-        elif answers and not (dialect.columns or at in explained or known.only_describes_a_link(name)):
+        elif words and None not in map(as_flag, words):
+            if dialect.columns or at in explained or known.only_describes_a_link(name):
+                continue
             flag = f"column {name!r}" if name else f"column {at + 1}"
-            dialect.positions[flag] = at
-            dialect.flags = dialect.flags | {flag: YES_OR_NO[next(filter(None, table[at])).lower()]}
+            only_true = {word.lower() for word in words} <= {"true", "yes"}
+            first = column[0] or "no" if only_true else next(field for field in column if field not in MISSING)
+            dialect.positions[flag], dialect.flags = at, dialect.flags | {flag: bool(as_flag(first))}
+            dialect.blank_says_no = dialect.blank_says_no + [flag] * only_true
 
 
 def _overlap(one: Column, other: Column) -> float:
@@ -177,10 +220,10 @@ def _counts_up(column: Column) -> bool:
     return steps.count(1) > 0.9 * len(steps) > 0
 
 
-def _likely_columns(table: list[Column]) -> list[str]:
+def _likely_columns(table: list[Column], among: Iterable[int]) -> list[str]:
     """The two columns that look most like the ends of links, as a value of --columns. None, if no two could be."""
-    kinds = [kind_of(column) for column in table[:_SEARCHED_COLUMNS]]
-    possible = [at for at, kind in enumerate(kinds) if kind not in ("yes or no", "fractions or dates")]
+    kinds = {at: kind_of(table[at][:_SAMPLE_ROWS]) for at in itertools.islice(among, _SEARCHED_COLUMNS)}
+    possible = [at for at, kind in kinds.items() if kind not in _NEVER_IDS]
 
     def merit(pair: tuple[int, int]) -> tuple[bool, bool, float]:
         one, other = (table[at] for at in pair)

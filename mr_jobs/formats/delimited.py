@@ -210,11 +210,11 @@ def _read_attributes(rows: Rows) -> None:
     rows.reject(pc.invert(pc.match_substring_regex(rows.columns["attributes"], r"^\{.*\}$")), "has no {...} attributes")
     attributes = rows.columns.pop("attributes")
     dialect = rows.chunk.dialect
-    keys = {"weight": "weight|count", "time": "time|timestamp|date"}
+    keys = {"weight": "weight|count", "time": "time|timestamp|date", "label": "sign|label"}
     for name in dialect.wanted:
         found = pc.extract_regex(
             attributes, rf"""['"](?:{keys[name]})['"]:\s*(?:np\.\w+\()?['"]?(?P<value>[^,'")}}]*)"""
         )
         values = pc.struct_field(found, "value")
         if name in dialect.needed or values.null_count < len(values):
-            rows.columns[name] = values.fill_null("1") if name == "weight" else values
+            rows.columns[name] = values if name == "time" else values.fill_null("1")

@@ -38,6 +38,7 @@ class Dialect:
     wanted: list[str] = dataclasses.field(default_factory=list)  # weight and time, to be read if the file has them
     needed: list[str] = dataclasses.field(default_factory=list)  # those of them that it must have
     positive_weights: bool = False
+    own_columns: list[str] = dataclasses.field(default_factory=list)  # the names under which we write scores
     outright: bool = True  # false for a file that a folder or a pattern brought along
     folder: str = ""  # what the user named to bring it along
     like: str = ""  # for a part that is read just as an earlier file is, that file's name
@@ -67,7 +68,7 @@ class Dialect:
     attributes: bool = False  # the third field is a networkx dict
     wrapping: str = ""  # characters around ids that are not part of them, as in ('a', 'b') or "a: b c"
     escaped: bool = False  # our own CSV, with formulas disarmed
-    from_split: bool = False  # we wrote it, so its values mean what they say
+    trusted: bool = False  # we wrote it, so its values mean what they say
 
     # What its fields hold.
     positions: dict[str, int] = dataclasses.field(default_factory=dict)  # of COLUMNS, "type" and each of the flags
@@ -77,6 +78,7 @@ class Dialect:
     flags: dict[str, bool] = dataclasses.field(
         default_factory=dict
     )  # unexplained columns of yes and no: the first value
+    blank_says_no: list[str] = dataclasses.field(default_factory=list)  # the flags that are true or empty
     numbered: bool = False  # its ids are whole numbers
     has_removals: bool = False  # a no undoes an earlier link
     both_ways: bool = False

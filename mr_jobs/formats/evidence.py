@@ -27,7 +27,7 @@ class Tally:
     """Of the files that are read with one dialect. The counts of distinct ids are sums over chunks."""
 
     dialect: Dialect
-    rows: int = 0  # links, and nodes without any
+    rows: int = 0  # all that were not bad
     links: int = 0
     skipped: int = 0
     sources: int = 0
@@ -70,13 +70,13 @@ def check_links(tallies: list[Tally], ends: Ends, uses: Mapping[str, Use]) -> No
         fewer = min(ends.sources, ends.targets)
         is_thin_sample = 2 * fewer > links and tally.dialect.width == 2  # hardly any id repeats, in any column
         shares = ends.shared >= (1 if is_thin_sample else _LEAST_SHARED * fewer)
-        is_star = ends.sources == 1 and tally.dialect.width == 2
+        is_crawl = ends.sources <= _FEW_VALUES and tally.dialect.width == 2  # the follows of a few accounts
         classes = len(tallies) == 1 and tally.lists_each_source_once and ends.targets * _LINES_PER_CLASS < links
         if ends.targets <= min(_FEW_VALUES, max(ends.sources / 5, 2)) or classes:
             raise _unproven(tally.dialect, "the second hardly varies", uses)
         if not shares and kinds[0] != kinds[1]:
             raise _unproven(tally.dialect, f"one holds {kinds[0]} and the other {kinds[1]}", uses)
-        if not (shares or is_star or links <= _FEW_LINES_TO_SHARE):
+        if not (shares or is_crawl or links <= _FEW_LINES_TO_SHARE):
             raise _unproven(tally.dialect, "they share hardly any id", uses)
 
 
@@ -88,7 +88,8 @@ def check_side_file(tally: Tally, uses: Mapping[str, Use]) -> None:
     columns = [set(column) for column in zip(*tally.dialect.sample)]
     known = sorted(sum(uses[name].is_source or uses[name].is_target for name in ids) / len(ids) for ids in columns)
     kinds = {kind_of(column) for column in columns}
-    if known[0] < _LEAST_SHARED and known[1] >= 0.5 and tally.links > (_FEW_LINES if len(kinds) == 1 else 1):
+    odd = len(kinds) > 1 or (tally.links > _FEW_LINES and tally.dialect.width > 2)
+    if known[0] < _LEAST_SHARED and known[1] >= 0.5 and odd and tally.links > 1:
         raise _unproven(tally.dialect, "only one of them holds ids of the graph", uses)
 
 
@@ -100,7 +101,9 @@ def _is_a_table_of_nodes(tally: Tally, uses: Mapping[str, Use]) -> bool:
     kinds = {kind_of(column) for column in zip(*tally.dialect.sample)}
     strangers = sum(uses[name].is_source for name in values) < _LEAST_SHARED * len(values)
     classes = tally.targets * _LINES_PER_CLASS / 2 < tally.links
-    return (strangers and len(kinds) > 1) or (tally.links > _FEW_LINES and (strangers or classes))
+    return (strangers and len(kinds) > 1) or (
+        tally.links > _FEW_LINES and (classes or (strangers and kinds == {"text"}))
+    )
 
 
 def _check_no_row_key(tally: Tally, uses: Mapping[str, Use]) -> None:

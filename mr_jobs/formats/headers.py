@@ -29,13 +29,13 @@ def find_header(rows: list[Row], dialect: Dialect) -> Found:
 def _above_row_names(rows: list[Row], dialect: Dialect) -> Found | None:
     """pandas and R number the rows. That column's name is empty or, in R's write.table, left out."""
     names, body = rows[0], rows[1:]
-    if dialect.role == "ids" or not body or not all(are_numbers(row[:1]) for row in body):
+    if not body or not all(are_numbers(row[:1]) for row in body):
         return None
-    if not names[0] and len(names) > 2:  # pandas also numbers any columns that have no name
+    if not names[0] and len(names) > len(dialect.id_columns):  # pandas also numbers any columns that have no name
         named = names[1:] == [str(at) for at in range(len(names) - 1)] or (all(names[1:]) and not dialect.columns)
         return (1, names) if named else None
     numbers = [float(row[0]) for row in body]
-    one_short = len(names) > 1 and all(len(row) == len(names) + 1 for row in body)
+    one_short = len(names) > 1 and dialect.role != "ids" and all(len(row) == len(names) + 1 for row in body)
     row_names = len(set(numbers)) == len(numbers) and (len(numbers) > MAX_TITLE_LINES or numbers == sorted(numbers))
     return (1, ["", *names]) if one_short and row_names and not any(map(is_quantity, names)) else None
 

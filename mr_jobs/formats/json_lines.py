@@ -94,7 +94,9 @@ def _read(rows: Rows, schema: dict[str, Any]) -> Any:
             spans += [((first + last) // 2, last), (first, (first + last) // 2)]
     examined = spans[-1][0] if spans else len(lines)  # the run will stop, so the rest do not matter
     rows.take(np.arange(examined))
-    rows.reject(bad[:examined], "is not a JSON object of the expected form")
+    rows.reject(
+        bad[:examined], "is not a JSON object of the expected form, whose ids are text or numbers and not objects"
+    )
     return pa.concat_tables(tables)
 
 

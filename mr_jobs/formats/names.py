@@ -1,10 +1,8 @@
 """What the names in a header say about their columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
-
-from mrlink.mr_jobs.scores.methods import SCORES
 
 # Names as they read in lower case, without punctuation, and without endings such as "id".
 _DIRECTED_PAIRS = {
@@ -23,7 +21,7 @@ _ORDERED_PAIRS = sorted(
     _PAIRS, key=lambda pair: (pair != ("source", "target"), "user" in pair, pair == ("start", "end"), pair)
 )
 _ENDING = re.compile(r"(?<=..)(node|user|account|vertex|screen)?(id|name|handle)?$")
-_ID_LIST_NAMES = {"id", "ids", "source", "sources", "target", "targets", "user", "node", "account", "handle"}
+_ID_LIST_NAMES = {"id", "ids", "source", "sources", "target", "targets", "user", "node", "account", "handle", "uid"}
 VALUE_NAMES = {
     "weight": {"weight", "weights", "count", "counts", "n", "w", "strength", "reposts", "retweets"},
     "time": {"time", "timestamp", "ts", "date", "datetime", "created", "createdat", "followedat", "unixtime", "epoch"},
@@ -33,10 +31,12 @@ VALUE_NAMES = {
 _LIST = re.compile(r"(friend|follower|followee|following|neighbou?r)(s|ids|s?list)")
 _KEY = re.compile(r"(?i:(^|[\W_])(u?u?id|key|pk|index|idx|row|no|nr|number|#))$|[a-z]I[dD]$")
 # Yes-or-no columns that describe a link, and do not doubt it.
-_ABOUT_A_LINK = re.compile(r"^-$|mutual|recipro|verified|directed|weighted|notif|boost|private|same|close|favou?rite")
+_ABOUT_A_LINK = re.compile(
+    r"^-$|mutual|recipro|verified|directed|weighted|notif|boost|private|reblog|same|close_?friend|favou?rite"
+)
 # Which end a name stands for. Each is tried before the next, as "followed by" contains "followed".
-_FOLLOWERS = re.compile(r"follower|followedby|subscriber|^fans?$")
-_FOLLOWED = re.compile(r"followee|followed|leader")
+_FOLLOWERS = re.compile(r"follower(?!s?of)|followedby|subscriber|^fans?$")
+_FOLLOWED = re.compile(r"followee|followed|leader|followers?of")
 _FOLLOWING = re.compile(r"following|follows")
 
 _PEOPLE = "user usr uid customer member account person people author player student reviewer visitor listener actor"
@@ -47,6 +47,7 @@ _THINGS = (
 )
 _RELATION = re.compile(
     r"friend|contact|follow|neighbo|peer|other|source|target|src|dst|dest|parent|child|link|connection|similar|match|"
+    r"budd|refer|candidat|suggest|recommend|colleague|spouse|opponent|subject|know|trust|counterpart|alter|"
     r"recipient|mention|reply|fan|adj|ego|^(from|to|a|b|u|v)$|(ee|ed|ing|er|or)s?$"
 )
 
@@ -54,6 +55,7 @@ _RELATION = re.compile(
 class Named(NamedTuple):
     positions: dict[str, int]  # the ids may be missing
     directed: bool = False
+    certain: bool = False  # that these are ids
 
 
 def _squeezed(name: str) -> str:
@@ -64,19 +66,22 @@ def _plain(name: str) -> str:
     return _ENDING.sub("", _squeezed(name), count=1)
 
 
-def by_name(names: Sequence[str], role: str) -> Named:
+def by_name(names: Sequence[str], role: str, not_ids: Collection[int] = ()) -> Named:
+    """`not_ids` are the columns whose values speak against their names."""
     plain = [_plain(name) for name in names]
     if role == "ids":
         matches = [at for at, name in enumerate(plain) if name in _ID_LIST_NAMES]
-        return Named({"source": matches[0]} if matches else {})
+        return Named({"source": matches[0]} if matches else {}, certain=bool(matches))
     values = {
         column: matches[0]
         for column, known in VALUE_NAMES.items()
         if (matches := [at for at, name in enumerate(plain) if name in known])
     }
+    plain = ["" if at in not_ids else name for at, name in enumerate(plain)]
     for pair in _ORDERED_PAIRS:
         if pair[0] in plain and pair[1] in plain and (ends := _matching_ends(names, plain, pair)):
-            return Named(ends | values, pair in _DIRECTED_PAIRS)
+            could_be_numbers = _squeezed(names[ends["target"]]) in ("following", "follows", "followed", "end")
+            return Named(ends | values, pair in _DIRECTED_PAIRS, not could_be_numbers or pair[0] == "follower")
     return Named(values)
 
 
@@ -114,16 +119,24 @@ def in_order(names: Sequence[str], first: int, second: int) -> Named:
     )
 
 
-def are_two_kinds(one: str, other: str) -> bool:
-    """As userId and movieId are, and user and friend, or paper1 and paper2, are not."""
+def are_two_kinds(one: str, other: str, strictly: bool) -> bool:
+    """As userId and movieId are, and user and friend, or paper1 and paper2, are not.
+
+    Strictly, an unknown word for ids beside a known one, as in customer_id and sku_id, is another kind too.
+    """
     words = [_words(one), _words(other)]
     people, things = ([each.intersection(known.split()) for each in words] for known in (_PEOPLE, _THINGS))
     if all(people) or things[0] & things[1] or not (any(people) or any(things)):
         return False
     unknown = [each for each, person, thing in zip(words, people, things) if not person and not thing]
-    if unknown and not unknown[0]:  # such as a bare "id"
+    if not unknown or not unknown[0]:  # such as a bare "id"
         return any(things)
-    return not any(_RELATION.search(word) for each in unknown for word in each)
+    return (
+        strictly
+        and is_key(one)
+        and is_key(other)
+        and not any(_RELATION.search(word) for each in unknown for word in each)
+    )
 
 
 def _words(name: str) -> set[str]:
@@ -136,12 +149,16 @@ def is_key(name: str) -> bool:
     return _KEY.search(name) is not None
 
 
+def is_count(name: str) -> bool:
+    return re.search(r"(?i)count$|^(n|num|number)_|^degree$", name) is not None and "account" not in name.lower()
+
+
 def only_describes_a_link(name: str) -> bool:
     return _ABOUT_A_LINK.search(name.lower()) is not None
 
 
-def are_own_results(names: Sequence[str]) -> bool:
+def are_own_results(names: Sequence[str], own_columns: Collection[str]) -> bool:
     """Whether these are the columns that predict or score writes."""
-    methods = [name.partition(":")[0] in (*SCORES, "combine", "borda") for name in names[2:]]
+    methods = [name.partition(":")[0] in own_columns for name in names[2:]]
     ranked = list(names[2:5]) == ["method", "rank", "score"]
     return list(names[:2]) == ["source", "target"] and (ranked or (bool(methods) and all(methods)))

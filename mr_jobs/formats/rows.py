@@ -85,7 +85,7 @@ class Rows:
     def stop_if_bad(self) -> None:
         if self.first_bad and not self.chunk.dialect.skip_bad_lines:
             line, problem, other = self.first_bad
-            few = self.dropped["skipped lines"] <= len(np.unique(self.lines))
+            few = self.dropped["skipped lines"] <= len(np.unique(self.lines)) + self.dropped["labelled rows"]
             remedy = "correct it, or pass --skip-bad-lines" if few else "most lines are bad, so correct the file"
             raise self.chunk.error(line, f"{problem}; {remedy}{other and f'; or, {other}'}")
 

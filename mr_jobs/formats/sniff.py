@@ -8,7 +8,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from mrlink.mr_jobs.formats.columns import look_at_ids, settle_columns
+from mrlink.mr_jobs.formats.columns import look_at_ids, refuse_printed_objects, settle_columns
 from mrlink.mr_jobs.formats.compression import without_compression
 from mrlink.mr_jobs.formats.delimited import COMMENT_MARKS, could_be_rows, split_fields, split_lines
 from mrlink.mr_jobs.formats.dialect import (
@@ -22,7 +22,7 @@ from mrlink.mr_jobs.formats.dialect import (
 )
 from mrlink.mr_jobs.formats.headers import MAX_TITLE_LINES, find_header
 from mrlink.mr_jobs.formats.json_lines import sniff_json
-from mrlink.mr_jobs.formats.names import are_own_results, names_ids
+from mrlink.mr_jobs.formats.names import are_own_results, in_order, names_ids
 from mrlink.mr_jobs.formats.rows import Chunk, after_lines
 from mrlink.mr_jobs.formats.streams import decoded, is_utf8, whole_lines
 from mrlink.mr_jobs.formats.values import are_numbers
@@ -79,9 +79,13 @@ def sniff_head(head: bytes, dialect: Dialect) -> Dialect:
         return dialect.but(format="parquet")
     _check_is_text(head, dialect)
     lines = _lines(head, dialect.but(multiline=False))
-    if dialect.comment is None and lines and are_own_results(re.split("[\t,]", lines[0].text.replace('"', ""))[:5]):
+    if (
+        dialect.comment is None
+        and lines
+        and are_own_results(re.split("[\t,]", lines[0].text.replace('"', ""))[:5], dialect.own_columns)
+    ):
         dialect.comment = ""  # what we wrote has no comments
-    dialect.from_split = bool(_SPLIT_FILE.fullmatch(dialect.name) and _SPLIT_HEADER.match(head))
+    dialect.trusted = bool(_SPLIT_FILE.fullmatch(dialect.name) and _SPLIT_HEADER.match(head))
     marks = tuple(COMMENT_MARKS if dialect.comment is None else dialect.comment)
     content = [line for line in lines if not line.text.lstrip().startswith(marks)][:HEAD_ROWS]
     if not content:
@@ -149,9 +153,12 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
     if dialect.delimiter:
         return dialect.delimiter
     splits = {delimiter: _split(lines[:100], dialect, delimiter) for delimiter in _DELIMITERS}
-    if dialect.role == "ids":  # one id a line, unless a header or tabs say that there are more columns
+    if dialect.role == "ids":  # one id a line, unless a header, tabs or numbers say that there are more columns
         named = [d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and names_ids(splits[d][0], "ids")]
-        return named[0] if named else "\t"
+        numbered = [
+            d for d in ";," if len(splits[d]) > 1 and all(row[1:] and are_numbers(row[:1]) for row in splits[d][1:])
+        ]
+        return [*named, *numbered, "\t"][0]
     if lines and all(re.fullmatch(r"\d+:[\d, ]*", line.text) for line in lines):
         return ":"
 
@@ -159,7 +166,9 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
         rows = [row for row in splits[delimiter] if len(row) > 1]
         named = delimiter != SPACES and any(names_ids(row, dialect.role) for row in rows[:MAX_TITLE_LINES])
         # What separates a node from its list comes before what separates the list's items.
-        first = 2 * sum(not re.search(f"[\t{HIVE}]|^\\d+[ ,;|]\\d+$", row[0]) for row in rows) > len(rows)
+        first = 2 * sum(
+            not re.search(f"[\t{HIVE}]" + r"|^\d+[ ,;|]\d+$" * (delimiter != "\t"), row[0]) for row in rows
+        ) > len(rows)
         # Spaces are common inside fields, so a bad line or a title must not tip the choice to them.
         intact = delimiter != SPACES or not any(re.search("^[,;|]|[,;|]$", row[0] + row[1][:1]) for row in rows[1:])
         share = len(rows) if delimiter in "\t " or 2 * len(rows) < len(splits[delimiter]) else len(splits[delimiter])
@@ -210,6 +219,9 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
     if dialect.format == "adjlist":  # networkx opens these with a comment that has the shape of a row
         dialect.positions, dialect.header_names, dialect.named = {"source": 0, "target": 1}, names, True
         look_at_ids(dialect, *map(list, zip(*((row[0], field) for row in rows for field in row[1:] or [""]))))
+        if len(names) > 1:
+            dialect.positions, directed, _ = in_order(names, 0, 1)
+            dialect.declares_direction |= directed
         return
     dialect.format = "edges"
     widths = Counter(map(len, rows))
@@ -228,6 +240,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
         )
     ragged = len(widths.keys() - {1}) > 1 and len({row[0] for row in rows}) == len(rows)
     if ragged and not (names or dialect.columns or implied or dialect.attributes or dialect.role == "ids"):
+        refuse_printed_objects(dialect, {field for row in rows for field in row})
         wide = next(line for line in body if len(line.fields) > 2)
         raise dialect.error(
             f"{wide.text[:120]!r} could be a node with several neighbours, or one link with extra columns; "
@@ -243,6 +256,9 @@ def _settle_punctuation(content: list[_Line], dialect: Dialect) -> None:
     free = not dialect.delimiter and dialect.role != "ids"
     if free and re.fullmatch(r"\S+\s+\S+\s+\{(|\s*['\"].*)\}", texts[0]):
         dialect.delimiter, dialect.attributes, dialect.named = SPACES, True, True
+        dialect.wanted = dialect.wanted + ["label"] * bool(
+            re.search(r"""['"](sign|label)['"]: *(-?[01]|True|False)[,}]""", texts[0])
+        )
     elif free and all(map(_WRAPPED_LIST.fullmatch, texts)):
         dialect.format, dialect.wrapping = "adjlist", ":,[]() "
         dialect.delimiter = "," if re.match(r"\(?\d+,", texts[0]) else SPACES

@@ -6,13 +6,38 @@ from collections.abc import Iterable
 
 NULL_MARK = "\\N"  # of Postgres, MySQL and Hive; missing wherever it stands
 MISSING = {"", NULL_MARK, "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "nil"}
+MISSING |= {"(null)", "[NULL]", "undefined", ".", "?", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
+ALWAYS_MISSING = {NULL_MARK} | {word for word in MISSING if word.startswith("#")}  # even among text ids
 
-_YES = "1 +1 1.0 + true t yes y positive pos follow add added"
-_NO = "0 -1 0.0 -1.0 - false f no n negative neg unfollow remove removed delete deleted"
-YES_OR_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)  # in lower case
-ONE_WAY = {"directed": True, "undirected": False, "mutual": False}  # Gephi's Type
+_YES = {"+", "true", "t", "yes", "y", "positive", "pos", "link", "edge"}
+_NO = {"-", "false", "f", "no", "n", "negative", "neg", "no_link", "no_edge", "non_link", "non_edge"}
+_DONE, _UNDONE = {"follow", "add", "added"}, {"unfollow", "remove", "removed", "delete", "deleted", "block", "mute"}
 
 ROUNDED = r"^-?\d([.,]\d+)?[eE]\+\d+$|^-?\d[.,]\d+[eE]\d+$"  # 1.23457E+18
+
+
+def as_label(field: str) -> bool | None:
+    """Yes or no, in words or as 1 against 0 or -1."""
+    word = field.strip().lower()
+    if re.fullmatch(r"[-+]?[01](\.0*)?(e[-+]?0+)?", word):
+        return float(word) > 0
+    return True if word in _YES else False if word in _NO else None
+
+
+def as_flag(field: str) -> bool | None:
+    """The same, or an action such as follow or unfollow."""
+    word = field.strip().lower()
+    return True if word in _DONE else False if word in _UNDONE else as_label(word)
+
+
+def as_one_way(field: str) -> bool | None:
+    """Gephi's Type."""
+    return {"directed": True, "undirected": False, "mutual": False, "": False}.get(field.strip().lower())
+
+
+def is_cut_short(field: str) -> bool:
+    """As `Row(src=1` is: a piece of something that a program printed."""
+    return any(field.count(pair[0]) != field.count(pair[1]) for pair in ("()", "[]", "{}"))
 
 
 def are_numbers(fields: Iterable[str]) -> bool:
@@ -27,7 +52,7 @@ def is_quantity(field: str) -> bool:
 def kind_of(fields: Iterable[str]) -> str:
     """What nearly all of a column's values are."""
     present = {field for field in fields if field not in MISSING}
-    if present and all(field.lower() in YES_OR_NO and not are_numbers([field]) for field in present):
+    if present and all(len(field) > 1 and as_flag(field) is not None and not is_quantity(field) for field in present):
         return "yes or no"
     shares = {
         "whole numbers": sum(are_numbers([field]) for field in present),

@@ -24,7 +24,11 @@ def count_chunk(rows: Rows, names: Names, sources: Array, targets: Array) -> Blo
     facts = {f"{dialect.role} lines": links, **rows.dropped}
     facts |= {f"{dialect.role} with {name}": len(rows) for name in ("weight", "time", "event") if name in rows.columns}
     facts["declares direction"] = int(dialect.declares_direction and dialect.role == "links")
-    tally = {"links": links, "skipped": rows.dropped["skipped lines"], "rows": len(rows)}
+    tally = {
+        "links": links,
+        "skipped": rows.dropped["skipped lines"],
+        "rows": len(rows) + rows.dropped["labelled rows"],
+    }
     tally |= {"sources": int(np.count_nonzero(as_source)), "targets": int(np.count_nonzero(as_target))}
     block: Block = {"facts": facts, "group": dialect.group, "tally": tally, "time scales": rows.time_scales}
     block["dialect"] = vars(dialect) | {"name": dialect.like or dialect.name, "like": ""}
