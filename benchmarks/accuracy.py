@@ -8,7 +8,7 @@ import numpy as np
 import mrlink
 from benchmarks.inputs import real
 from benchmarks.measure import heading, row
-from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES
+from mrlink.mr_jobs.scores.learned.ranker import RIVALS
 
 # Name, whether it is directed, and whether features and settings were chosen on it.
 GRAPHS = [
@@ -30,7 +30,7 @@ COLUMNS = ("graph", "best single", "its MAP", "learned", "ratio", "candidate rec
 
 
 def compare(name, path, **options):
-    singles = [*GRAPH_SCORES, *REPOST_SCORES * ("reposts" in options)]
+    singles = [score.name for score in RIVALS if "reposts" in options or not score.needs_reposts]
     result = mrlink.evaluate(path, score=[*singles, "learned"], **options)
     scores = {method: values["map@10"] for method, values in result["methods"].items()}
     best, learned = max(singles, key=scores.get), result["learned"]

@@ -1,4 +1,4 @@
-"""What runs inside tasks. Each module at this level is one mrjob script.
+"""What runs inside tasks. Each module at this level is one mrjob script, and together they are the chain:
 
-The main chain: number_nodes, symmetrize, row_normalize, start_matrix, ppr_multiply, neighbour_pairs, top_k.
+number_nodes, symmetrize, row_normalize, start_matrix, ppr_multiply, neighbour_pairs, top_k.
 """

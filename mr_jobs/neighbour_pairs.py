@@ -6,42 +6,46 @@ Memory: one block, and an accumulator with one entry for each node on each threa
 
 Pairs are summed and cut to the best K here, so that none of them crosses the shuffle. PropFlow, combinations and
 the learned ranker also run in this step, since each needs all of a source's candidates in one place.
-"""
 
-from typing import Any, ClassVar
+In the chain, this mapper and the top-K reducer make one step, which top_k.py runs.
+"""
 
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.sparse import Matrix, pack, unpack
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import ScoringJob
+from mrlink.mr_jobs.scores.score import Score
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.suggest.suggester import Suggester
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 
-class NeighbourPairs(ScoringJob):
-    SETTINGS: ClassVar[Any] = Scoring
+class NeighbourPairs(BlockJob[Scoring, NoSummary]):
+    SETTINGS, SIDE_FILES = Scoring, SCORING_FILES
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_neighbour_pairs)]
+        return [MRStep(mapper_init=self.open, mapper=self.mapper_neighbour_pairs)]
 
-    def mapper_neighbour_pairs(self, _: str, block: Block) -> Records:
-        result = {name: value for name, value in block.items() if "/" not in name}
-        for name, lists in self.best_candidates(block).items():
-            result |= pack(f"lists/{name}", lists)
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def mapper_neighbour_pairs(self, key: str, block: Block) -> Records:
+        yield key, with_all_lists(self.suggester, block)
         self.advance(block["work"])
-        yield self.key_for(f"{block['first']:010d}", block["share"]), result
 
-    def best_candidates(self, block: Block) -> dict[str, Matrix]:
-        found = {name: lists for name in self.settings.methods if (lists := unpack(f"lists/{name}", block))}
-        passes: dict[tuple[float, int], list[str]] = {}
-        for name in self.settings.methods:
-            if name not in found:
-                selection = self.selection(name)
-                passes.setdefault((selection.floor, len(selection.mirror)), []).append(name)
-        for names in passes.values():
-            found |= self.scorer.lists(names, block["sources"], self.selection(names[0]))
-        return {name: found[name] for name in self.settings.methods}
+
+def all_lists(suggester: Suggester, block: Block) -> dict[Score, Matrix]:
+    """The lists that the block brings along, and those of every other method."""
+    known = {method: lists for method in suggester.methods if (lists := unpack(f"lists/{method}", block))}
+    return suggester.lists(block["sources"], known)
+
+
+def with_all_lists(suggester: Suggester, block: Block) -> Block:
+    result = {name: value for name, value in block.items() if "/" not in name}
+    for method, lists in all_lists(suggester, block).items():
+        result |= pack(f"lists/{method}", lists)
+    return result
 
 
 if __name__ == "__main__":

@@ -14,20 +14,26 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.blocks import Block, save_block
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.reading import Reading, ReadingJob
+from mrlink.mr_jobs.graph.schema import ReadSummary
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.reading import Place, Reading, chunks_of
 
 NO_TARGET = -1  # a node that is listed without a link
 _IDS = "ids"
 
 
-class NumberNodes(ReadingJob):
-    SETTINGS = Reading
+class NumberNodes(BlockJob[Reading, ReadSummary]):
+    SETTINGS, SUMMARY = Reading, ReadSummary
+    INPUT = "files"
+    STREAMS_VALUES = True
 
     def steps(self) -> list[MRStep]:
         return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
 
-    def mapper_read_links(self, place: tuple[int, int, int], chunk: Any) -> Records:
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return super().map_pairs(chunks_of(self, pairs), step_num)
+
+    def mapper_read_links(self, place: Place, chunk: Any) -> Records:
         from mrlink.mr_jobs.core.strings import from_strings
         from mrlink.mr_jobs.formats.reader import parse
         from mrlink.mr_jobs.formats.rows import as_mask
@@ -50,9 +56,6 @@ class NumberNodes(ReadingJob):
             yield self.key_for(_IDS, 0), count_chunk(rows, names, sources, targets)
         self.advance(chunk.size)
 
-    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
-        return self.stream_pairs(pairs, step_num)
-
     def reducer_number_ids(self, key: str, blocks: Iterable[Block]) -> Records:
         if not key.startswith(_IDS):
             yield from ((key, block) for block in blocks)
@@ -62,12 +65,13 @@ class NumberNodes(ReadingJob):
         census = Census()
         for block in blocks:
             census.add(block)
-        self.summary.update(census.facts)
-        self.summary["reading"] = census.findings()
-        names, order = census.names, census.names.sort()
-        nodes = names.stored() | {"mentions": census.mentions[order], "facts": dict(census.facts)}
-        save_block(path := self.publish("nodes"), nodes)
-        self.summary.update({"ids": names.count, "dictionary bytes": os.path.getsize(path)})
+        self.summary = census.summary()
+        order = census.names.sort()
+        read: dict[str, Any] = vars(self.summary) | {"groups": [], "uses": {}}
+        save_block(
+            path := self.publish("nodes"), census.names.stored() | {"mentions": census.mentions[order], "read": read}
+        )
+        self.summary.dictionary_bytes = os.path.getsize(path)
 
 
 if __name__ == "__main__":

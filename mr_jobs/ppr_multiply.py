@@ -12,9 +12,10 @@ from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.sparse import pack, unpack
-from mrlink.mr_jobs.scores.methods import WALKS, Scoring
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import ScoringJob
+from mrlink.mr_jobs.scores.families.walks import multiplied
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 
 @dataclasses.dataclass
@@ -22,28 +23,31 @@ class Multiplying(Scoring):
     merged: list[int] | None = None  # how many iterations each step does; by default one
 
 
-class PPRMultiply(ScoringJob):
-    SETTINGS = Multiplying
+class PPRMultiply(BlockJob[Multiplying, NoSummary]):
+    SETTINGS, SIDE_FILES = Multiplying, SCORING_FILES
 
     def steps(self) -> list[MRStep]:
         return [
-            MRStep(mapper_init=self.open_scorer, mapper=functools.partial(self.mapper_multiply, iterations))
+            MRStep(mapper_init=self.open, mapper=functools.partial(self.mapper_multiply, iterations))
             for iterations in self.settings.merged or [1] * self.settings.iterations
         ]
+
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
 
     def mapper_multiply(self, iterations: int, key: str, block: Block) -> Records:
         result = {name: value for name, value in block.items() if "/" not in name}
         result["multiplied"] += iterations
         last = result["multiplied"] == self.settings.iterations
-        for name in WALKS:
-            if name in self.settings.methods:
-                x = unpack(f"x/{name}", block) or unpack("start", block)
-                assert x
-                if last:
-                    lists = self.scorer.walk_lists(name, block["sources"], self.selection(name), x, iterations)
-                    result |= pack(f"lists/{name}", lists)
-                else:
-                    result |= pack(f"x/{name}", self.scorer.multiply(name, block["sources"], x, iterations))
+        scorer, sources = self.suggester.scorer, block["sources"]
+        for walk in multiplied(self.suggester.methods):
+            x = unpack(f"x/{walk}", block) or unpack("start", block)
+            assert x
+            if last:
+                [lists] = walk.lister(scorer, [walk], sources, self.suggester.selection(walk), (x, iterations))()
+                result |= pack(f"lists/{walk}", lists)
+            else:
+                result |= pack(f"x/{walk}", walk.multiply(scorer, sources, x, iterations))
         self.advance(block["work"] * last)
         yield key, result
 

@@ -16,10 +16,10 @@ from mrjob.step import MRStep
 from mrlink.mr_jobs.core.arrays import Array, offsets, ranges
 from mrlink.mr_jobs.core.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
 from mrlink.mr_jobs.core.threads import in_threads
+from mrlink.mr_jobs.graph import survey
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, MatrixName
 from mrlink.mr_jobs.task.job import BlockJob, Records
-
-_NODE_LISTS = ("known", "asked")
-_BETWEEN_OTHERS_NODES = ("exclude", "negatives")
 
 
 @dataclasses.dataclass
@@ -27,8 +27,9 @@ class Normalizing:
     max_degree: int | None = None
 
 
-class RowNormalize(BlockJob):
-    SETTINGS = Normalizing
+class RowNormalize(BlockJob[Normalizing, GraphSummary]):
+    SETTINGS, SUMMARY = Normalizing, GraphSummary
+    STREAMS_VALUES = True
     SIDE_FILES = ("nodes",)
 
     def steps(self) -> list[MRStep]:
@@ -37,16 +38,10 @@ class RowNormalize(BlockJob):
     def mapper_to_one_task(self, _: str, rows: Block) -> Records:
         yield "graph", rows
 
-    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
-        return self.stream_pairs(pairs, step_num)
-
     def reducer_write_graph(self, _: str, blocks: Iterable[Block]) -> None:
-        from mrlink.mr_jobs.graph.graph import Graph
-        from mrlink.mr_jobs.scores.work import count_paths, path_kinds
-
         nodes = map_block(self.required_file("nodes"))
         self.counts: Counter[str] = Counter()
-        self.columns: dict[str, set[str]] = {"neighbours": set()}
+        self.columns: dict[MatrixName, set[str]] = {"neighbours": set()}
         self.paths = [self._keep(at, block) for at, block in enumerate(blocks)]
         self.removed = self.absent = np.zeros(len(nodes["keys"]), bool)
         sizes, known, present = self._measure()
@@ -56,7 +51,7 @@ class RowNormalize(BlockJob):
             sizes, _known, still_present = self._measure()
             known &= ~self.removed
             present = known | still_present
-        if self.columns.keys() & _BETWEEN_OTHERS_NODES:
+        if any(MATRICES[name].nodes == "borrowed" for name in self.columns):
             self.absent = ~present
             sizes = self._measure()[0]
 
@@ -73,8 +68,8 @@ class RowNormalize(BlockJob):
             layout |= nest(name, {column: Blank(np.dtype(float), entries) for column in sorted(columns)})
             if "weight" in columns:
                 layout[f"{name}/strength"] = Blank(np.dtype(float), position.shape)
-        for name in path_kinds(self.directed, "reposted" in self.columns):
-            layout[f"paths/{name}"] = Blank(np.dtype(np.float32), position.shape)
+        for kind in survey.path_kinds(self.directed, "reposted" in self.columns):
+            layout[f"paths/{kind}"] = Blank(np.dtype(np.float32), position.shape)
         path = self.publish("graph")
         save_block(path, dict(sorted(layout.items())))
         del layout
@@ -82,35 +77,31 @@ class RowNormalize(BlockJob):
         for _range in in_threads(self._write_rows, self.paths, self.threads):
             self.advance(1 / len(self.paths))
         graph = Graph(self.graph)
-        for name, paths in count_paths(graph, self.threads):
-            self.graph[f"paths/{name}"][:] = paths
-
-        self.summary.update(self.counts, removed=int(self.removed.sum()), nodes=int(present.sum()))
-        self.summary.update(graph.count_tested())
-        self.summary["facts"] = graph.facts()
+        survey.count_paths(graph, self.threads)
+        survey.add_facts(graph, self.summary)
+        self.summary.nodes, self.summary.removed_nodes = int(present.sum()), int(self.removed.sum())
         del self.graph
 
     def _keep(self, at: int, block: Block) -> str:
         """The rows are read more than once, and do not fit in memory."""
         self.counts.update(block["counts"])
         self.directed = block["directed"]
-        for name in ("out", "in") if self.directed else ():
-            self.columns.setdefault(name, set())
-        for name, _, column in (name.rpartition("/") for name in block):
-            if name and name not in _NODE_LISTS:
-                self.columns.setdefault(name, set()).update({column} & {"weight", "time"})
+        for name, rule in MATRICES.items():
+            rows = unnest(name, block)
+            if rule.stored and (rows or (rule.only_if_directed and self.directed)):
+                self.columns.setdefault(name, set()).update(rows.keys() & {"weight", "time"})
         if isinstance(block, StoredBlock):
             return block.path
         save_block(path := os.path.join(self.scratch, str(at)), block)
         return path
 
-    def _rows(self, path: str) -> Iterator[tuple[str, Block]]:
+    def _rows(self, path: str) -> Iterator[tuple[MatrixName, Block]]:
         """Each matrix's rows in one range, without the removed nodes."""
         block = map_block(path)
-        for name in (*self.columns, *_NODE_LISTS):
+        for name, rule in MATRICES.items():
             rows = unnest(name, block)
-            gone = self.absent if name in _BETWEEN_OTHERS_NODES else self.removed
-            if rows and name != "test" and gone.any():  # a test link to a removed node stays, as a miss
+            gone = self.absent if rule.nodes == "borrowed" else self.removed
+            if rows and not rule.outlives_removal and gone.any():
                 row = np.repeat(np.arange(len(rows["rows"])), rows["sizes"])
                 kept = ~(gone[rows["rows"]][row] | gone[rows["columns"]])
                 rows |= {column: rows[column][kept] for column in rows.keys() - {"rows", "sizes"}}
@@ -118,39 +109,37 @@ class RowNormalize(BlockJob):
             if rows:
                 yield name, rows
 
-    def _measure(self) -> tuple[dict[str, Array], Array, Array]:
+    def _measure(self) -> tuple[dict[MatrixName, Array], Array, Array]:
         """Row sizes of each matrix, the nodes that training knows, and all that belong in the graph."""
-        sizes = {name: np.zeros(len(self.removed), np.int32) for name in (*self.columns, *_NODE_LISTS)}
-        tested = np.zeros(len(self.removed), bool)
+        sizes = {name: np.zeros(len(self.removed), np.int32) for name in MATRICES}  # untouched pages cost nothing
+        known, present = np.zeros((2, len(self.removed)), bool)
         for path in self.paths:
             for name, rows in self._rows(path):
                 sizes[name][rows["rows"]] = rows["sizes"]
-                if name == "test":
-                    tested[rows["columns"]] = True
+                if MATRICES[name].nodes == "known":
+                    known[rows["rows"][rows["sizes"] > 0]] = True
+                elif MATRICES[name].nodes == "present":
+                    present[rows["rows"][rows["sizes"] > 0]] = present[rows["columns"]] = True
+        return sizes, known, known | present
 
-        def listed(*names: str) -> Array:
-            return np.any([sizes[name] > 0 for name in names if name in sizes], axis=0)
-
-        known = listed("neighbours", "known", "reposted", "reposted by")
-        return sizes, known, known | tested | listed("test", "asked")
-
-    def _count_links(self, sizes: dict[str, Array], known: Array) -> None:
-        counts, ends = self.counts, 1 if self.directed else 2
-        counts["links"] = int(sizes["out" if self.directed else "neighbours"].sum()) // ends
-        counts["pairs"] = int(sizes["neighbours"].sum()) // 2
-        counts["known nodes"] = int(known.sum())
-        counts["test in training"] = counts.pop("test entries in training", 0) // ends
-        if "test" in sizes:
-            counts["test links"] = int(sizes["test"].sum()) // ends
-        if "reposted" in sizes:
+    def _count_links(self, sizes: dict[MatrixName, Array], known: Array) -> None:
+        summary, counts, ends = self.summary, self.counts, 1 if self.directed else 2
+        summary.directed, summary.all_mutual = self.directed, counts["mutual ranges"] == len(self.paths)
+        summary.read, summary.loops = unnest("read", counts), unnest("loops", counts)
+        summary.links = int(sizes["out" if self.directed else "neighbours"].sum()) // ends
+        summary.known_nodes = int(known.sum())
+        summary.test_links_in_training = counts["test entries in training"] // ends
+        if "test" in self.columns:
+            summary.test_links = int(sizes["test"].sum()) // ends
+        summary.reposts_outside_window = counts["reposts outside the window"]
+        if "reposted" in self.columns:
             reposting = (sizes["reposted"] > 0) | (sizes["reposted by"] > 0)
-            counts["repost pairs"] = int(sizes["reposted"].sum())
-            counts["reposting nodes"] = int(reposting.sum())
-            counts["reposting nodes with links"] = int((reposting & (sizes["neighbours"] > 0)).sum())
+            summary.repost_pairs, summary.reposting_nodes = int(sizes["reposted"].sum()), int(reposting.sum())
+            summary.reposting_nodes_with_links = int((reposting & (sizes["neighbours"] > 0)).sum())
 
     def _write_rows(self, path: str) -> None:
         for name, rows in self._rows(path):
-            if name in _NODE_LISTS:
+            if not MATRICES[name].stored:
                 continue
             matrix, numbers = unnest(name, self.graph), self.number[rows["rows"]]
             row = np.repeat(np.arange(len(numbers), dtype=np.uint64), rows["sizes"])

@@ -7,18 +7,19 @@ Memory: arrays with one entry for each node
 
 import dataclasses
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from mrjob.protocol import RawValueProtocol
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.arrays import Array, even_cuts, scramble
 from mrlink.mr_jobs.core.sparse import diagonal, pack
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.scores.work import source_work
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import ScoringJob
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.registry import methods_of
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.scores.work import RESULT_WORK, source_work
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, listed_nodes, open_graph
 
 _BLOCK_WORK = 50e6  # a few hundredths of a second
 _BLOCK_ROWS = 1 << 15
@@ -29,30 +30,39 @@ _BLOCKS_PER_THREAD = 8
 
 @dataclasses.dataclass
 class Starting(Scoring):
-    having: str | None = None  # only sources with an entry in this matrix
+    having: MatrixName | None = None  # only sources with an entry in this matrix
+    listing: MatrixName | None = None  # its rows are to be written out, which is work too
     sample: int | None = None
     seed: int = 1
     whole_rows: bool = False
     block_rows: int | None = None
 
 
-class StartMatrix(ScoringJob):
-    SETTINGS = Starting
+@dataclasses.dataclass
+class Started:
+    sources: int = 0
+    work: float = 0.0
+    task_work: dict[str, float] = dataclasses.field(default_factory=dict)
 
-    def input_protocol(self) -> Any:
-        return RawValueProtocol()
+
+class StartMatrix(BlockJob[Starting, Started]):
+    SETTINGS, SUMMARY, SIDE_FILES = Starting, Started, SCORING_FILES
+    INPUT = "lines"
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper_init=self.open_graph, mapper=self.mapper_diagonal_blocks)]
+        return [MRStep(mapper=self.mapper_diagonal_blocks)]
 
     def mapper_diagonal_blocks(self, _: None, line: str) -> Records:
         task, tasks = map(int, line.split("/"))
-        sources = self._sources()
-        work = source_work(self.graph, sources, self.settings, self.settings.whole_rows)
+        graph, settings = open_graph(self), self.settings
+        sources = self._sources(graph)
+        work = source_work(graph, sources, methods_of(settings), settings, settings.whole_rows)
+        if settings.listing:
+            work += RESULT_WORK * graph.degree(settings.listing)[sources]
         first, last = even_cuts(work, tasks)[task : task + 2].tolist()
-        self.summary["task work"] = {str(task): float(work[first:last].sum())}
+        self.summary.task_work[str(task)] = float(work[first:last].sum())
         if not task:
-            self.summary.update(sources=len(sources), work=float(work.sum()))
+            self.summary.sources, self.summary.work = len(sources), float(work.sum())
         cuts = (first + self._block_cuts(work[first:last])).tolist()
         if len(cuts) < 2 and not task:
             cuts = [0, 0]  # an empty first block still makes the header appear
@@ -61,9 +71,8 @@ class StartMatrix(ScoringJob):
             block |= {"first": start, "share": start / max(len(sources), 1)}
             yield f"{start:010d}", block | pack("start", diagonal(sources[start:end]))
 
-    def _sources(self) -> Array:
-        graph, settings = self.graph, self.settings
-        listed = self.listed_nodes("sources")
+    def _sources(self, graph: Graph) -> Array:
+        settings, listed = self.settings, listed_nodes(self, graph, "sources")
         sources = graph.in_output_order() if listed is None else listed[np.argsort(graph.position[listed])]
         if settings.having:
             sources = sources[graph.degree(settings.having)[sources] > 0]

@@ -4,7 +4,7 @@ In:     blocks of links
 Out:    a range of rows of each matrix, with columns sorted and unique
 Memory: one block in a mapper; one range of rows, or one hub's row, in a reducer
 
-Reposts, test links, negatives and excluded pairs are layers of the same graph, and take the same road. This is
+Reposts, test links and negatives are layers of the same graph, and take the same road. This is
 also where a split hides links, by their ids or their time alone.
 """
 
@@ -18,10 +18,10 @@ from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.arrays import Array, even_cuts, run_starts, scramble
 from mrlink.mr_jobs.core.blocks import Block, map_block, nest
-from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.graph.schema import EITHER, IN, MATRICES, OUT, ReadSummary
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
 
 # An entry is one word: row << 33 | column << 2 | direction.
-OUT, IN, EITHER = 1, 2, 3
 _ROW, _COLUMN_MASK = 33, (1 << 31) - 1
 _MAX_RANGES = 512
 
@@ -30,6 +30,7 @@ _MAX_RANGES = 512
 class Linking:
     directed: bool | None = None  # None: as the input declares
     weighted: bool = False
+    carry_weights: bool = False  # keep any that the links have, even though no score will follow them
     # Each is {"holdout": share, "seed": n} or {"before": time}. What the last one hides is the test set.
     splits: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     ignore_test_files: bool = False
@@ -38,7 +39,7 @@ class Linking:
     range_entries: int = 1 << 20
 
 
-class Symmetrize(BlockJob):
+class Symmetrize(BlockJob[Linking, NoSummary]):
     SETTINGS = Linking
     SIDE_FILES = ("nodes",)
 
@@ -54,10 +55,10 @@ class Symmetrize(BlockJob):
 
     def open_nodes(self) -> None:
         self.nodes = map_block(self.required_file("nodes"))
-        facts, settings = self.nodes["facts"], self.settings
-        self.directed = bool(facts["declares direction"]) if settings.directed is None else settings.directed
-        self.timed = facts.get("links with time", 0) >= facts.get("links lines", 0) > 0
-        self.weighted = settings.weighted or bool(facts.get("links with weight"))
+        self.read, settings = ReadSummary(**self.nodes["read"]), self.settings
+        self.directed = self.read.declares_direction if settings.directed is None else settings.directed
+        self.timed = self.read.is_timed()
+        self.weighted = settings.weighted or (settings.carry_weights and "links" in self.read.with_weight)
         mentions = self.nodes["mentions"]
         ranges = int(min(mentions.sum() // settings.range_entries, _MAX_RANGES)) + 1
         self.cuts = np.unique(even_cuts(mentions, max(ranges, self.site.reducers)))
@@ -87,7 +88,7 @@ class Symmetrize(BlockJob):
         if role == "test" and settings.ignore_test_files:
             return
         loops, lone = (links["u"] == links["v"]) & (links["u"] >= 0), (links["v"] < 0) | (links["u"] < 0)
-        counts[f"{role} loops"] = int(loops.sum())
+        counts[f"loops/{role}"] = int(loops.sum())
         if role == "ids" or (role == "links" and not settings.splits):
             nodes = links["u"][loops | lone]
             yield "known" if role == "links" else "asked", {"u": nodes, "v": nodes}
@@ -104,10 +105,10 @@ class Symmetrize(BlockJob):
             for at, split in enumerate(settings.splits, 1):
                 hidden = self._hidden(links, split, both_ways or not self.directed)
                 if at == len(settings.splits):
-                    counts["test read"] = int(hidden.sum()) * arcs
+                    counts["read/test"] = int(hidden.sum()) * arcs
                     yield "test", _where(links, hidden)
                 links = _where(links, ~hidden)
-        counts[f"{role} read"] = len(links["u"]) * arcs
+        counts[f"read/{role}"] = len(links["u"]) * arcs
         if role != "ids":
             yield role, links
 
@@ -133,7 +134,7 @@ class Symmetrize(BlockJob):
             entries["weight"] = np.tile(links.get("weight", np.ones(len(u))), 2)
         if self.timed and layer in ("links", "test"):
             entries["time"] = np.tile(links.get("time", np.full(len(u), np.nan)), 2)
-        if layer == "reposts" and self.nodes["facts"].get("reposts with event"):
+        if layer == "reposts" and self.read.with_event:
             entries["event"] = np.tile(links.get("event", np.zeros(len(u), np.uint64)), 2)
         entries = _sorted(entries)
         if "event" in entries or ("weight" in entries and not counted):
@@ -154,32 +155,17 @@ class Symmetrize(BlockJob):
         }
         if self.directed and self.settings.directed is None:
             given = [layers[layer] for layer in ("links", "test")[: 1 + bool(self.settings.splits)] if layer in layers]
-            counts["ranges with one-way links"] = int(bool(given) and not _are_mutual(given, self.settings.weighted))
+            counts["mutual ranges"] = int(not given or _are_mutual(given, self.settings.weighted))
         rows: Block = {"counts": counts, "directed": self.directed}
-        for name, (layer, direction) in matrices(self.directed).items():
-            if layer in layers:
-                entries = _distinct(layers[layer], direction)
-                if layer == "test" and "links" in layers:
+        for name, rule in MATRICES.items():
+            if rule.layer in layers and (self.directed or not rule.only_if_directed):
+                entries = _distinct(layers[rule.layer], rule.direction)
+                if rule.layer == "test" and "links" in layers:
                     old = _contains(_distinct(layers["links"], OUT)["keys"], entries["keys"])
                     counts["test entries in training"] += int(old.sum())
                     entries = _where(entries, ~old)
                 rows |= nest(name, _as_rows(entries))
         yield key, rows
-
-
-def matrices(directed: bool) -> dict[str, tuple[str, int]]:
-    """Each matrix of a graph: the layer that it comes from, and the direction of its entries."""
-    one_way = {"out": ("links", OUT), "in": ("links", IN)} if directed else {}
-    return one_way | {
-        "neighbours": ("links", EITHER),
-        "reposted": ("reposts", OUT),
-        "reposted by": ("reposts", IN),
-        "test": ("test", OUT),
-        "negatives": ("negatives", OUT),
-        "exclude": ("exclude", EITHER),
-        "known": ("known", EITHER),
-        "asked": ("asked", EITHER),
-    }
 
 
 def _where(columns: Block, mask: Array) -> Block:

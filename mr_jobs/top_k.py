@@ -6,18 +6,20 @@ Memory: a few blocks of lists
 """
 
 import dataclasses
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.core.arrays import Array, offsets, ranges, row_numbers
+from mrlink.mr_jobs.core.arrays import offsets, ranges
 from mrlink.mr_jobs.core.blocks import Block
-from mrlink.mr_jobs.core.sparse import Matrix, keep, pairs_of, unpack
-from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
-from mrlink.mr_jobs.scores.methods import Scoring, in_full
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.writing import Writing, WritingJob, printable
+from mrlink.mr_jobs.neighbour_pairs import all_lists, with_all_lists
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.suggest.suggester import as_printed
+from mrlink.mr_jobs.suggest.table import Suggestions, columns_of
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
+from mrlink.mr_jobs.task.writing import PartWriter, Writing, Written
 
 
 @dataclasses.dataclass
@@ -26,88 +28,53 @@ class Suggesting(Scoring, Writing):
     fill: bool = False
 
 
-class TopK(WritingJob, NeighbourPairs):
-    SETTINGS = Suggesting
+class TopK(BlockJob[Suggesting, Written]):
+    SETTINGS, SUMMARY, SIDE_FILES = Suggesting, Written, SCORING_FILES
 
     def steps(self) -> list[MRStep]:
         return [
             MRStep(
-                mapper_init=self.open_scorer,
+                mapper_init=self.open,
                 mapper=self.mapper_neighbour_pairs,
-                reducer_init=self.open_scorer if self.settings.explain or self.settings.fill else self.open_graph,
+                reducer_init=self.open,
                 reducer=self.reducer_top_k,
             )
         ]
 
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def mapper_neighbour_pairs(self, _: str, block: Block) -> Records:
+        yield self.key_for(f"{block['first']:010d}", block["share"]), with_all_lists(self.suggester, block)
+        self.advance(block["work"])
+
+    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        self.writer = PartWriter(self)
+        return self.writer.write(super().reduce_pairs(pairs, step_num))
+
     def reducer_top_k(self, key: str, blocks: list[Block]) -> Records:
-        block = max(blocks, key=lambda block: len(block["sources"]))
-        sources, methods = block["sources"], self.settings.methods
-        lists = [self._lists(name, block) for name in methods]
-        sizes = np.column_stack([np.diff(each.indptr) for each in lists]).ravel()
-        starts = offsets(sizes)
-        targets, scores = np.empty(starts[-1], sources.dtype), np.empty(starts[-1])
-        for at, each in enumerate(lists):
-            places = ranges(starts[at : -1 : len(methods)], np.diff(each.indptr))
-            targets[places], scores[places] = (
-                each.indices,
-                printable(each.values, in_full(methods[at], self.graph.weighted)),
-            )
-        row = np.repeat(np.arange(len(sources), dtype=np.int32), np.diff(starts[:: len(methods)]))
-        method = np.repeat(np.tile(np.arange(len(methods), dtype=np.int32), len(sources)), sizes)
-        yield self.suggestions(key, sources, row, targets, method, ranges(np.ones_like(sizes), sizes), scores)
+        rows, settings = self._in_output_order(max(blocks, key=lambda block: len(block["sources"]))), self.settings
+        columns = columns_of(self.suggester, rows, settings.explain, settings.fill, settings.holds_lists)
+        yield key, self.writer.encoded(columns, filled=int((rows.score == 0).sum()))
         self.advance(0)  # no work to report, but this is where a task learns that it should stop
 
-    def _lists(self, method: str, block: Block) -> Matrix:
-        lists = unpack(f"lists/{method}", block)
-        assert lists
-        return self._filled(method, lists, block["sources"]) if self.settings.fill else lists
-
-    def _filled(self, method: str, lists: Matrix, sources: Array) -> Matrix:
-        """Pad short lists with the most followed accounts, which get the score 0."""
-        ones = self.scorer.once("ones", lambda: np.ones(self.graph.size))
-        popular = self.scorer.by_popularity(sources, self.selection(method), ones, self.graph.degree("in"))
-        listed, offered = (
-            u.astype(np.int64) << 32 | v for u, v in (pairs_of(each, sources) for each in (lists, popular))
-        )
-        popular = keep(popular, ~np.isin(offered, listed))
-        rows = np.append(row_numbers(lists.indptr), row_numbers(popular.indptr))
-        order = np.argsort(rows, kind="stable")
-        indptr = lists.indptr + popular.indptr
-        both = Matrix(
-            indptr, np.append(lists.indices, popular.indices)[order], np.append(lists.values, popular.values * 0)[order]
-        )
-        return keep(both, np.arange(len(order)) - indptr[rows[order]] < self.settings.top_k)
-
-    def suggestions(
-        self, key: str, sources: Array, row: Array, targets: Array, method: Array, rank: Array, scores: Array
-    ) -> tuple[str, Block]:
-        """Output rows. row and method index the sources and the settings' methods."""
-        import pyarrow as pa
-
-        columns = {
-            "source": pa.DictionaryArray.from_arrays(row, self.graph.ids(sources), safe=False),
-            "target": self.graph.ids(targets),
-            "method": pa.DictionaryArray.from_arrays(method, pa.array(self.settings.methods), safe=False),
-            "rank": rank,
-            "score": scores,
-        }
-        if self.settings.explain or self.settings.fill:
-            columns |= self._reasons(sources[row], targets, method, scores)
-        key, result = self.encoded(key, columns)
-        return key, result | {"counts": {"filled": int((scores == 0).sum())}}
-
-    def _reasons(self, sources: Array, targets: Array, method: Array, scores: Array) -> dict[str, Any]:
-        from mrlink.mr_jobs.suggest import reasons
-
-        found = reasons.no_reasons(len(scores))
-        found.kinds[scores == 0] = reasons.popular(1).kinds
-        for at, name in enumerate(self.settings.methods if self.settings.explain else []):
-            own = (method == at) & (scores > 0)
-            found.kinds[own], found.values[own] = reasons.find_reasons(self.scorer, name, sources[own], targets[own])
-        columns = {"reason": reasons.as_text(self.graph, found)}
-        if self.settings.explain and self.settings.holds_lists:
-            columns["because"] = reasons.as_data(self.graph, found)
-        return columns
+    def _in_output_order(self, block: Block) -> Suggestions:
+        """By source, then by method, then by rank."""
+        suggester, sources, lists = self.suggester, block["sources"], all_lists(self.suggester, block)
+        if self.settings.fill:
+            lists = {method: suggester.filled(method, each, sources) for method, each in lists.items()}
+        sizes = np.column_stack([np.diff(each.indptr) for each in lists.values()]).ravel()
+        starts = offsets(sizes)
+        targets, scores = np.empty(starts[-1], sources.dtype), np.empty(starts[-1])
+        for at, (method, each) in enumerate(lists.items()):
+            places = ranges(starts[at : -1 : len(lists)], np.diff(each.indptr))
+            targets[places], scores[places] = (
+                each.indices,
+                as_printed(each.values, method.in_full(suggester.scorer.graph)),
+            )
+        source = np.repeat(np.arange(len(sources), dtype=np.int32), np.diff(starts[:: len(lists)]))
+        methods = np.repeat(np.tile(np.arange(len(lists), dtype=np.int32), len(sources)), sizes)
+        return Suggestions(sources, source, targets, methods, ranges(np.ones_like(sizes), sizes), scores)
 
 
 if __name__ == "__main__":

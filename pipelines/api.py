@@ -13,7 +13,9 @@ from mrlink.pipelines.options import Options
 if TYPE_CHECKING:
     import pyarrow as pa
 
-__all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "predict", "score", "split", "train"]
+    from mrlink.pipelines.query import OpenGraph
+
+__all__ = ["InputError", "MrlinkError", "RunError", "evaluate", "open", "predict", "prepare", "score", "split", "train"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,13 +71,33 @@ def train(edges: Data, output: Path, **options: Unpack[keywords.Train]) -> dict[
     return call("train", edges, {**options, "output": output})
 
 
+@_spelled_out
+def prepare(edges: Data, output: Path, **options: Unpack[keywords.Prepare]) -> None:
+    """Store the graph in the folder output. Every function then takes that in place of edges, and so does open()."""
+    call("prepare", edges, {**options, "output": output})
+
+
+def open(graph: Path, model: Path | None = None) -> "OpenGraph":
+    """A prepared graph, ready to answer for one account at a time. Threads and forked workers may share it.
+
+    graph = open("GRAPH")
+    graph.suggest("ann", score="ra", top_k=5)
+    """
+    from mrlink.pipelines.query import OpenGraph
+
+    return OpenGraph(graph, model, prepare_again=prepare)
+
+
 def call(command: str, edges: Data, given: dict[str, Any]) -> Any:
     options = Options.of(command, given)
     from mrlink.pipelines.chain import open_chain
+    from mrlink.pipelines.stored_graph import stored_or_given
 
     run = importlib.import_module(f"mrlink.pipelines.commands.{command}").run
     try:
         with open_chain(options) as chain:
+            edges = stored_or_given(chain, edges)
+            options.check_reposts()
             return run(chain, edges)
     except (MrlinkError, BrokenPipeError):
         raise

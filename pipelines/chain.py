@@ -8,31 +8,53 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Generic, NamedTuple, Protocol
 
 from mrlink.mr_jobs.core.blocks import Block, deserialize
 from mrlink.mr_jobs.core.kernel_cache import source_digest
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.task.job import PUBLISHED
+from mrlink.mr_jobs.task.job import PUBLISHED, BlockJob, Summary
 from mrlink.pipelines.folders import temporary_folder
+from mrlink.pipelines.launch import Feed, Launch
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners import open_runner
-from mrlink.pipelines.runners.base import Feed, Launch, Runner
+from mrlink.pipelines.runners.base import Runner
+from mrlink.pipelines.runners.filesystems import Entry
+
+_IN_THE_FEEDS_KEY = ("inputs", "dialects", "chunk_bytes")  # settings that depend on where and how files are read
 
 
 def fingerprint(*facts: Any) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:20]
 
 
-@dataclasses.dataclass
-class Job:
-    """One mrjob job. It runs when its result is first asked for, unless the work folder already holds that."""
+class Side(Protocol):
+    """What a job can be given beside its input: another job's published file, or one that the driver has."""
+
+    @property
+    def key(self) -> str: ...
+
+    def path(self, name: str) -> str: ...
+
+    def steps(self) -> list["Step"]: ...
+
+
+class Step(NamedTuple):
+    """One line of a plan."""
+
+    title: str
+    owner: object  # the job that it is part of
+
+
+@dataclasses.dataclass(eq=False)
+class Job(Generic[Summary]):
+    """One mrjob job, and what it reads. Nothing runs before finish() is called."""
 
     chain: "Chain"
     launch: Launch
-    source: "Job | Feed"
-    side: dict[str, "Job | SideFile"]
+    source: "Job[Any] | Feed"
+    side: dict[str, Side]
     reusable: bool = False  # part of a prepared graph, which later runs may use without --resume
     discard_source: bool = False
 
@@ -40,28 +62,23 @@ class Job:
     def key(self) -> str:
         """Changes whenever the code, the settings or anything that the job reads has changed."""
         sides = {name: each.key for name, each in self.side.items()}
-        settings = {
-            name: value
-            for name, value in self.launch.settings.items()
-            if name not in ("inputs", "dialects", "chunk_bytes")
-        }
+        settings = {name: value for name, value in self.launch.settings.items() if name not in _IN_THE_FEEDS_KEY}
         digest = fingerprint(source_digest("mrlink.mr_jobs"), self.chain.root, settings, self.source.key, sides)
         return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"
 
-    @lazy
-    def _result(self) -> dict[str, Any]:
-        return self.chain.stored_result(self) or self.chain.run(self)
+    def steps(self) -> list[Step]:
+        """All that finish() would run if nothing were stored, in order."""
+        needed = [*self.side.values(), *([self.source] if isinstance(self.source, Job) else [])]
+        own = [Step(title, self) for title in self.launch.titles]
+        return list(dict.fromkeys([*(step for each in needed for step in each.steps()), *own]))
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        return self._result["summary"]
+    def finish(self) -> Summary:
+        """Run it, after any jobs that it reads from, unless that has been done or the work folder holds its result."""
+        return self.launch.job.SUMMARY(**self.chain.result_of(self)["summary"])
 
     @property
     def folder(self) -> str:
-        """Stored files are checked only here, so a run that needs just a job's summary does not pay for that."""
-        if "unchecked" in self._result and not self.chain.is_intact(self, self._result.pop("unchecked")):
-            self._result = self.chain.run(self)
-        return f"{self.chain.root}/{self.key}/{self._result['attempt']}/out"
+        return f"{self.chain.root}/{self.key}/{self.chain.result_of(self, with_files=True)['attempt']}/out"
 
     def path(self, name: str) -> str:
         return f"{self.folder}/{PUBLISHED}/{name}"
@@ -74,27 +91,51 @@ class Job:
 
 @dataclasses.dataclass
 class SideFile:
-    """A file that the driver made."""
+    """A file that the driver has."""
 
     key: str
     locate: Callable[[], str]
+    checksum: str | None = None  # for tasks to check, where the file is out of the driver's reach
 
     def path(self, name: str) -> str:
         return self.locate()
+
+    def steps(self) -> list[Step]:
+        return []
+
+
+class Stage(NamedTuple):
+    """An entry of plan.py."""
+
+    job: type[BlockJob[Any, Any]]
+    title: str
+    lay_out: Callable[..., Job[Any] | None]  # from its context, this stage, the job before it, and further settings
 
 
 class Chain:
     def __init__(self, options: Options, progress: Progress, runner: Runner, scratch: str) -> None:
         self.options, self.progress, self.runner, self.scratch = options, progress, runner, scratch
         self.root, self.files = runner.root, runner.files
-        self.touched: dict[str, Job] = {}
+        self.touched: dict[str, Job[Any]] = {}
+        self._results: dict[str, dict[str, Any]] = {}
         self.pipes_read: set[str] = set()
+        self.listings: dict[str, list[Entry]] = {}
 
     def job(
-        self, launch: Launch, source: "Job | Feed", reusable: bool = False, discard_source: bool = False, **side: Any
-    ) -> Job:
-        job = Job(self, launch, source, {name: each for name, each in side.items() if each}, reusable, discard_source)
-        return self.touched.get(job.key, job)
+        self, launch: Launch, source: Job[Any] | Feed, reusable: bool = False, discard_source: bool = False,
+        **side: Side | None,
+    ) -> Job[Any]:  # fmt: skip
+        return Job(self, launch, source, {name: each for name, each in side.items() if each}, reusable, discard_source)
+
+    def result_of(self, job: Job[Any], with_files: bool = False) -> dict[str, Any]:
+        """Stored files are checked only when they are asked for, so a run that needs just a summary does not pay."""
+        result = self._results.get(job.key) or self._stored_result(job) or self._run(job)
+        expected = result.pop("unchecked", None) if with_files else None
+        if expected and expected != self.files.checksum(f"{self.root}/{job.key}/{result['attempt']}"):
+            self._note_damage(job)
+            result = self._run(job)
+        self._results[job.key], self.touched[job.key] = result, job
+        return result
 
     def side_file(self, write: Callable[[str], Any]) -> SideFile:
         path = self.scratch_path()
@@ -106,7 +147,7 @@ class Chain:
     def scratch_path(self) -> str:
         return os.path.join(self.scratch, uuid.uuid4().hex)
 
-    def stored_result(self, job: Job) -> dict[str, Any] | None:
+    def _stored_result(self, job: Job[Any]) -> dict[str, Any] | None:
         if not (self.options.work_dir and (job.reusable or self.options.resume)):
             return None
         if not (text := self.files.read_all(f"{self.root}/{job.key}", "finished")):
@@ -118,28 +159,24 @@ class Chain:
         if checksum != fingerprint(job.key, result):
             self._note_damage(job)
             return None
-        self.touched[job.key] = job
         self.progress.note("reused", self._stored_name(job))
         return result
 
-    def is_intact(self, job: Job, checksum: str) -> bool:
-        intact = checksum == self.files.checksum(job.folder.removesuffix("/out"))
-        if not intact:
-            self._note_damage(job)
-        return intact
-
-    def _stored_name(self, job: Job) -> str:
+    def _stored_name(self, job: Job[Any]) -> str:
         return f"{job.launch.titles[-1]}, from {self.options.work_dir}"
 
-    def _note_damage(self, job: Job) -> None:
+    def _note_damage(self, job: Job[Any]) -> None:
         self.progress.retract("reused", self._stored_name(job))
         self.progress.warn(f"the stored work of {self._stored_name(job)}, was damaged, so it was rebuilt")
 
-    def run(self, job: Job) -> dict[str, Any]:
+    def _run(self, job: Job[Any]) -> dict[str, Any]:
         if isinstance(job.source, Feed):
             job.source.ready()
         source = job.source.folder if isinstance(job.source, Job) else job.source
         side = {name: each.path(name) for name, each in job.side.items()}
+        job.launch.checksums = {
+            name: each.checksum for name, each in job.side.items() if isinstance(each, SideFile) and each.checksum
+        }
         # A killed driver's job may still be running on the cluster, so each attempt has a folder of its own.
         home, attempt = f"{self.root}/{job.key}", uuid.uuid4().hex[:8]
         if self.options.work_dir:
@@ -161,17 +198,15 @@ class Chain:
                 record = result | {"unchecked": self.files.checksum(f"{home}/{attempt}")}
                 json.dump([record, fingerprint(job.key, record)], file)
             self.files.put(path, f"{home}/finished")
-        self.touched[job.key] = job
         if job.discard_source and isinstance(job.source, Job):
             self.discard(job.source)
         return result
 
-    def discard(self, job: Job) -> None:
+    def discard(self, job: Job[Any]) -> None:
         """Free the disk early, where that is cheap."""
         if self.runner.on_this_machine and job.key in self.touched:
-            del self.touched[job.key]
+            del self.touched[job.key], self._results[job.key]
             self.files.remove(f"{self.root}/{job.key}")
-            del job._result
 
     def discard_unless_reusable(self) -> None:
         for job in [job for job in self.touched.values() if not job.reusable]:
@@ -179,8 +214,12 @@ class Chain:
 
 
 def _add(total: dict[str, Any], part: dict[str, Any]) -> None:
+    """One task's summary, to that of its job."""
     for name, value in part.items():
-        total[name] = total.get(name, {}) | value if isinstance(value, dict) else total.get(name, 0) + value
+        if isinstance(value, dict):
+            total[name] = total.get(name, {}) | value
+        elif value:  # numbers add up, and anything else comes from one task alone
+            total[name] = total[name] + value if name in total else value
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from mrlink import __version__
 from mrlink.mr_jobs.core.errors import InputError, MrlinkError, explain, printable
 from mrlink.pipelines.api import call
-from mrlink.pipelines.options import Options, flag
+from mrlink.pipelines.options import ALL_SCORES, Options, flag
 
 _COMMANDS = {
     "predict": "suggest the best new links for each node",
@@ -20,12 +20,22 @@ _COMMANDS = {
     "split": "hide some links, and write training and test files",
     "evaluate": "compare methods on hidden links",
     "train": "fit the learned ranker and save it",
+    "prepare": "store the graph once, for later commands and for mrlink.open",
 }
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def print_help(self, file: Any = None) -> None:
+        """The scores load numpy, so their names are fetched only now."""
+        for action in self._actions:
+            if ALL_SCORES in (action.help or ""):
+                from mrlink.mr_jobs.scores.registry import SCORES
+
+                action.help = str(action.help).replace(ALL_SCORES, ", ".join(SCORES))
+        super().print_help(file)
 
 
 class _Value(argparse.Action):
@@ -52,7 +62,12 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             allow_abbrev=False,
             argument_default=argparse.SUPPRESS,
         )
-        own.add_argument("edges", nargs="+", metavar="EDGES", help="files or folders of links; - for standard input")
+        own.add_argument(
+            "edges",
+            nargs="+",
+            metavar="EDGES",
+            help="files or folders of links, - for standard input, or a prepared graph",
+        )
         groups: dict[str, Any] = {}
         for field in Options.fields_of(command):
             about, extra = field.metadata, dict(field.metadata["parser"])

@@ -2,10 +2,10 @@
 
 import os
 from collections import Counter, defaultdict
-from typing import Any
 
 from mrlink.mr_jobs.formats import evidence
 from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.graph.schema import ReadSummary
 from mrlink.pipelines.inputs import InputFile
 
 
@@ -20,21 +20,21 @@ def check_roles(links: list[InputFile], others: list[InputFile]) -> None:
             )
 
 
-def check_reading(files: list[InputFile], findings: dict[str, Any]) -> None:
+def check_reading(files: list[InputFile], read: ReadSummary) -> None:
     """Given what the job that numbers the ids has found."""
-    tallies = [evidence.Tally(Dialect(**group["dialect"]), **group["tally"]) for group in findings["groups"]]
-    uses = defaultdict(evidence.Use, {name: evidence.Use(*use) for name, use in findings["uses"].items()})
+    tallies = [evidence.Tally(Dialect(**group["dialect"]), **group["tally"]) for group in read.groups]
+    uses = defaultdict(evidence.Use, {name: evidence.Use(*use) for name, use in read.uses.items()})
     evidence.check_agreement([tally.dialect for tally in tallies])  # the driver has not seen Parquet's columns before
     for tally in tallies:
         evidence.check_skipped(tally.dialect, tally.skipped, tally.rows)
     links = [tally for tally in tallies if tally.dialect.role == "links"]
-    evidence.check_links(links, evidence.Ends(*findings["ends"]), uses)
+    evidence.check_links(links, evidence.Ends(*read.ends), uses)
     for tally in tallies:
         if tally.dialect.role != "links":
             evidence.check_side_file(tally, uses)
 
     doubtful = [file.dialect for file in files if file.dialect.doubtful_first_row and file.dialect.role != "ids"]
-    counted = [each for each in doubtful if not each.has_own_header and each.role not in ("exclude", "negatives")]
+    counted = [each for each in doubtful if not each.has_own_header and each.role != "negatives"]
     in_first_rows = Counter(name for dialect in counted for name in dialect.doubtful_first_row)
     for dialect in doubtful:
         elsewhere = [name for name in dialect.doubtful_first_row if uses[name].mentions > in_first_rows[name]]

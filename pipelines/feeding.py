@@ -8,10 +8,10 @@ from typing import Any
 from mrlink.mr_jobs.core.storage import below_host, is_uri
 from mrlink.mr_jobs.formats.compression import without_compression
 from mrlink.mr_jobs.formats.evidence import check_skipped
-from mrlink.pipelines.chain import Chain, SideFile, fingerprint
+from mrlink.pipelines.chain import Chain, SideFile, Stage, fingerprint
 from mrlink.pipelines.inputs import InputFile
+from mrlink.pipelines.launch import Feed, Launch, Memory
 from mrlink.pipelines.listing import files_for, unchanged
-from mrlink.pipelines.runners.base import Feed
 
 _CHUNKS_PER_CORE = 4
 _OWN_FIELDS = ("name", "like", "preamble_lines", "preamble_bytes")  # in which a part differs from the first
@@ -44,6 +44,11 @@ class Reading:
         }
         self.feed.ready = lambda: self._cut(chain, files)
         self.feed.unchanged = lambda: unchanged(chain, [file.found for file in files])
+
+    def launch(self, stage: Stage, settings: dict[str, Any], reducers: int, memory: Memory) -> Launch:
+        return Launch(
+            stage.job, [stage.title], settings | self.settings, lambda: self.size, self.mappers, reducers, memory
+        )
 
     def _cut(self, chain: Chain, files: list[InputFile]) -> None:
         feed, share = self.feed, self.size / self.mappers

@@ -8,6 +8,7 @@ from mrlink.mr_jobs.analysis.metrics import list_metrics
 from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers, scramble
 from mrlink.mr_jobs.core.blocks import Block, nest
 from mrlink.mr_jobs.scores.learned.model import Model
+from mrlink.mr_jobs.scores.learned.ranker import LEARNED, WITHOUT_EVIDENCE
 from mrlink.pipelines.boosting import boost
 
 TOP_K = 10
@@ -35,7 +36,7 @@ _PARAMETERS = {
 def fit(rounds: list[Block], singles: list[str], seed: int, threads: int, scratch_path: str) -> Model:
     """The model's features, trees and validation figures. Without trees, it names a single score to use."""
     if not rounds:
-        return _fallback("ra", "the graph is too small to learn from", {})
+        return _fallback(WITHOUT_EVIDENCE.name, "the graph is too small to learn from", {})
     examples = {name: np.concatenate([each[name] for each in rounds]) for name in rounds[0].keys() - {"names"}}
     row = row_numbers(offsets(examples["sizes"]))
     found = np.bincount(row, examples["hidden"], len(examples["sizes"]))
@@ -68,7 +69,7 @@ def fit(rounds: list[Block], singles: list[str], seed: int, threads: int, scratc
         ranking, examples["hidden"][validating[row]], examples["sizes"][validating], examples["wanted"][validating]
     )
     single = float(examples["singles"][validating, best].mean())
-    validation[f"map@{TOP_K}"] = {"learned": learned, singles[best]: single}
+    validation[f"map@{TOP_K}"] = {LEARNED.name: learned, singles[best]: single}
     if learned <= single:
         return _fallback(singles[best], "the ranker did not beat it on validation", validation)
     gains = np.array(boosted["gains"])

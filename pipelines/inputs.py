@@ -15,7 +15,7 @@ from mrlink.mr_jobs.formats.dialect import HEAD_BYTES, LIBRARY_FORMATS, Dialect
 from mrlink.mr_jobs.formats.evidence import check_agreement
 from mrlink.mr_jobs.formats.parts import FirstPart, family_of
 from mrlink.mr_jobs.formats.sniff import EmptyFile, read_head, sniff_head
-from mrlink.mr_jobs.scores.methods import SCORES
+from mrlink.mr_jobs.scores.registry import COLUMN_NAMES
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, unchanged
 from mrlink.pipelines.progress import counted
@@ -61,7 +61,7 @@ def open_inputs(
         quotes=not options.no_quotes, multiline=options.multiline, encoding=options.encoding,
         date_order=options.date_order, tweet_ids=options.tweet_ids, skip_bad_lines=options.skip_bad_lines,
         columns=options.repost_columns if role == "reposts" else None, numbered=bool(like and like.numbered),
-        own_columns=[*SCORES, "combine", "borda"],
+        own_columns=COLUMN_NAMES,
     )  # fmt: skip
     layout: dict[str, Any] = {
         "format": options.input_format,

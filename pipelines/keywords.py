@@ -14,7 +14,6 @@ Weights = str | Mapping[str, float]
 
 class Common(TypedDict, total=False):
     quiet: bool
-    seed: int
     directed: bool | None
     undirected: bool
     weighted: bool
@@ -38,13 +37,17 @@ class Common(TypedDict, total=False):
     block_rows: int | None
 
 
-class Train(Common, total=False):
+class Prepare(Common, total=False):
     max_degree: int | None
     reposts: Data
     since: Time | None
     until: Time | None
     repost_columns: Names | None
     tweet_ids: Literal["id", "name"]
+
+
+class Train(Prepare, total=False):
+    seed: int
 
 
 class _Scoring(Train, total=False):
@@ -91,6 +94,7 @@ class Score(_Scoring, _Rows, total=False):
 
 class Split(Common, _Hiding, total=False):
     output: Path | None
+    seed: int
 
 
 class Evaluate(_Lists, _Hiding, total=False):

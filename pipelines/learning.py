@@ -1,19 +1,23 @@
 """Where the learned score's model comes from: a file, or training on links hidden from the given graph."""
 
+import dataclasses
 import importlib.util
 from pathlib import Path
 from typing import Any
 
-from mrlink.mr_jobs.analysis.training_rows import TrainingRows
 from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.threads import available_cores
-from mrlink.mr_jobs.scores.learned.model import Model, load_model, model_text
-from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES
-from mrlink.pipelines.chain import Chain, SideFile
+from mrlink.mr_jobs.graph.schema import GraphSummary
+from mrlink.mr_jobs.scores.learned.model import Model, check_fits, describe_graph, load_model, model_text
+from mrlink.mr_jobs.scores.learned.ranker import RIVALS
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.pipelines import plan
+from mrlink.pipelines.chain import Chain, Job, SideFile, Step
+from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.fitting import TOP_K, fit
-from mrlink.pipelines.options import Options
-from mrlink.pipelines.prepare import Dataset, Prepared
-from mrlink.pipelines.scoring import Pass
+from mrlink.pipelines.graphs import prepare_graph
+from mrlink.pipelines.scoring import Pass, Prepared
 
 _SOURCES = 10_000  # however large the graph
 _HIDDEN_PERCENT = 10
@@ -26,61 +30,41 @@ class Learning:
         options = chain.options
         self.chain = chain
         self.model: Model | None = load_model(options.model) if options.model else None
-        self.trains = options.command == "train" or ("learned" in options.methods and not self.model)
+        self.trains = options.command == "train" or (
+            any(each.needs_model for each in options.methods) and not self.model
+        )
         self.wanted = ("time",) if self.trains or (self.model and self.model["graph"]["times"]) else ()
         if self.trains and not importlib.util.find_spec("lightgbm"):
             raise InputError('training needs LightGBM; in a copy of mrlink\'s source, run: pip install ".[learn]"')
 
     def model_file(
         self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]] | None = None
-    ) -> SideFile | None:
+    ) -> "ModelFile | None":
         """The model for a graph that these splits have left."""
-        if self.trains:
-            self.model = self.train(dataset, graph, splits or [])
-        elif self.model:
-            self._check_fits(self._graph_options(graph))
-        if not (model := self.model):
-            return None
-        self.chain.progress.note("learned", describe(model))
-        return self.chain.side_file(lambda path: Path(path).write_bytes(model_text(model)))
+        if self.model and not self.trains:
+            check_fits(self.model, self._described(graph.summary), self.chain.options.model)
+        return ModelFile(self, dataset, graph, splits or []) if self.trains or self.model else None
 
-    def _graph_options(self, graph: Prepared) -> dict[str, Any]:
+    def _described(self, graph: GraphSummary) -> dict[str, Any]:
         options = self.chain.options
-        found = {"directed": graph.directed, "weighted": options.weighted, "max_degree": options.max_degree}
-        return found | {"reposts": options.reposts is not None, "times": "time percentiles" in graph.facts}
-
-    def _check_fits(self, here: dict[str, Any]) -> None:
-        assert self.model
-        for name, trained in self.model["graph"].items():
-            if trained != here[name] and (trained or name not in ("reposts", "times")):
-                what = "a time column" if name == "times" else "--" + name.replace("_", "-")
-                value = f" {trained}" if name == "max_degree" else ""
-                how = f"with {what}{value}" if trained else f"without {what}"
-                how = "with --undirected" if name == "directed" and not trained else how
-                raise InputError(
-                    f"{self.chain.options.model}: the model was trained {how}; do the same here, or train a new one"
-                )
+        return describe_graph(graph, options.weighted, options.max_degree, options.reposts is not None)
 
     def train(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]]) -> Model:
         chain, options = self.chain, self.chain.options
-        described = self._graph_options(graph)
-        singles = [*GRAPH_SCORES, *REPOST_SCORES] if described["reposts"] else [*GRAPH_SCORES]
-        settings = Options.of("predict", {"top_k": TOP_K}).scoring(singles)
+        described = self._described(graph.summary)
+        singles = [score.name for score in RIVALS if described["reposts"] or not score.needs_reposts]
         rounds, sources = [], 0
         for number in range(_MAX_ROUNDS):
-            inner = dataset.prepare([*splits, _hiding(graph, number, options.seed)], for_training=True)
-            if inner.counts.get("test links") and inner.counts["links"]:
-                sample = Pass(
-                    chain,
-                    inner,
-                    settings,
-                    {"having": "test", "sample": _SOURCES - sources, "seed": options.seed + number},
-                )
+            inner = prepare_graph(dataset, [*splits, _hiding(graph.summary, number, options.seed)], for_training=True)
+            if inner.summary.test_links and inner.summary.links:
+                choice = {"having": "test", "sample": _SOURCES - sources, "seed": options.seed + number}
+                sample = Pass(chain, inner, Scoring(",".join(singles), top_k=TOP_K), choice)
                 sample.memory.heap += 2 * _SOURCES * 100 * 400
-                job = sample.job(TrainingRows, "training rows", reposts=described["reposts"], times=described["times"])
+                job = plan.lay_out(plan.TEACH, sample, reposts=described["reposts"], times=described["times"])
                 rounds.append(job.block("examples"))
                 sources += len(rounds[-1]["sizes"])
-            chain.discard(inner.job)
+            assert isinstance(inner.file, Job)
+            chain.discard(inner.file)
             if sources >= _SOURCES * 0.9:
                 break
         chain.progress.begin("fit the ranker")
@@ -89,9 +73,40 @@ class Learning:
         return {"graph": described} | model
 
 
-def _hiding(graph: Prepared, number: int, seed: int) -> dict[str, Any]:
+@dataclasses.dataclass(eq=False)
+class ModelFile:
+    """A job's side file, which is trained, if it has to be, when that job is about to run."""
+
+    learning: Learning
+    dataset: Dataset
+    graph: Prepared
+    splits: list[dict[str, Any]]
+
+    def steps(self) -> list[Step]:
+        hiding, *later = (stage.title for stage in [*plan.PREPARE[1:], *plan.TEACH])
+        return [Step(title, self) for title in (f"{hiding} without some links", *later)] * self.learning.trains
+
+    @lazy
+    def _file(self) -> SideFile:
+        learning, chain = self.learning, self.learning.chain
+        if learning.trains:
+            learning.model = learning.train(self.dataset, self.graph, self.splits)
+        model = learning.model
+        assert model
+        chain.progress.note("learned", describe(model))
+        return chain.side_file(lambda path: Path(path).write_bytes(model_text(model)))
+
+    @property
+    def key(self) -> str:
+        return self._file.key
+
+    def path(self, name: str) -> str:
+        return self._file.path(name)
+
+
+def _hiding(graph: GraphSummary, number: int, seed: int) -> dict[str, Any]:
     """The latest links where times tell them apart, else a random share."""
-    times = graph.facts.get("time percentiles")
+    times = graph.time_percentiles
     if (
         times
         and (cut := times[100 - _HIDDEN_PERCENT * (number + 1)]) > times[100 - _HIDDEN_PERCENT * (_MAX_ROUNDS + 2)]

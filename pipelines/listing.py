@@ -14,6 +14,7 @@ from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.mr_jobs.formats.names import only_describes_a_link
 from mrlink.mr_jobs.formats.values import as_flag
+from mrlink.mr_jobs.graph.stored import MANIFEST
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.folders import is_own_folder
 from mrlink.pipelines.runners.filesystems import Entry, Files
@@ -40,11 +41,18 @@ def own_copy(name: str, path: str) -> Found:
         return Found(name, Entry(path, os.path.getsize(path), hashlib.file_digest(file, "sha256").hexdigest()))
 
 
-def find_files(chain: Chain, path: str) -> list[Found]:
+def listing(chain: Chain, path: str) -> list[Entry]:
+    """Taken once for each path, since on a cluster it is slow."""
     chain.runner.check_reach(path)
+    if path not in chain.listings:
+        chain.listings[path] = files_for(chain, path).list_inputs(path)
+    return chain.listings[path]
+
+
+def find_files(chain: Chain, path: str) -> list[Found]:
     if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
         return [_copy_of_pipe(chain, path)]
-    entries = files_for(chain, path).list_inputs(path)
+    entries = listing(chain, path)
     if not entries and not os.path.isdir(path):
         if not is_uri(path) and (matches := sorted(glob.glob(path))):
             return [found._replace(outright=False) for match in matches for found in find_files(chain, match)]
@@ -57,10 +65,14 @@ def find_files(chain: Chain, path: str) -> list[Found]:
             "export its current rows as Parquet"
         )
     entries = [entry for entry, parts in below.items() if not _is_skipped(path, parts)]
+    if manifests := [entry.path for entry in entries if entry.path.endswith(f"/{MANIFEST}")]:
+        raise InputError(
+            f"{os.path.dirname(manifests[0])} is a prepared graph; give it alone as EDGES, or move it out of the way"
+        )
     _check_partitions(path, {part for entry in entries for part in below[entry][:-1]})
     outright = all(re.fullmatch(r"(part-\d+[^/]*)?", "/".join(below[entry])) for entry in entries)  # one table
-    origin = _absolute(path)
-    return [Found(entry.path, entry._replace(path=_absolute(entry.path)), origin, outright) for entry in entries]
+    origin = absolute(path)
+    return [Found(entry.path, entry._replace(path=absolute(entry.path)), origin, outright) for entry in entries]
 
 
 def _check_partitions(path: str, folders: set[str]) -> None:
@@ -77,7 +89,7 @@ def _check_partitions(path: str, folders: set[str]) -> None:
             )
 
 
-def _absolute(path: str) -> str:
+def absolute(path: str) -> str:
     return path if is_uri(path) else os.path.join(os.getcwd(), path)
 
 

@@ -7,26 +7,24 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Collection, Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
-from mrlink.mr_jobs.scores.methods import (
-    DEFAULT_SCORES,
-    NEIGHBOUR_SCORES,
-    REPOST_SCORES,
-    SCORES,
-    VIA,
-    Scoring,
-    check_score,
-    is_combination,
-    parse_combination,
-    scores_in,
-)
+from mrlink.mr_jobs.graph.schema import VIA
+from mrlink.mr_jobs.scores.settings import DEFAULT_SCORES, Scoring
 
-_ALL = "predict score split evaluate train"
-_GRAPH = "predict score evaluate train"
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.scores.score import Score
+
+ALL_SCORES = "<scores>"  # in a help text; the command fills in their names
+
+_RUNS = "predict score split evaluate train"
+_ALL = f"{_RUNS} prepare"
+_GRAPH = "predict score evaluate train prepare"
 _SCORING = "predict score evaluate"
+_EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
+_EVALUATED_WITH_REPOSTS = "rtp,rtv"
 _MAX_ITERATIONS = 1000
 
 _POSITIVE = (lambda value: value > 0, "above 0")
@@ -67,12 +65,12 @@ class Options:
     command: str
 
     # fmt: off
-    output: Any = _option("output", "predict score split train", "a file, a folder or a cluster URI", short="-o", metavar="PATH")
+    output: Any = _option("output", "predict score split train prepare", "a file, a folder or a cluster URI", short="-o", metavar="PATH")
     format: str | None = _option("output", "predict score", "by default, from the extension of -o", choices=OUTPUT_FORMATS)
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
     quiet: bool = _option("output", _ALL, "no progress and no summary", False, short="-q")
 
-    score: Any = _option("scores", _SCORING, f"any of {', '.join(SCORES)} (default: {','.join(DEFAULT_SCORES)}; evaluate compares all but learned)", action="append", metavar="NAME,...")
+    score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; evaluate compares most of them)", action="append", metavar="NAME,...")
     top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
     combine: Any = _option("scores", _SCORING, "a sum of standardized scores", action="append", metavar="ra=0.5,rtp=0.5")
     borda: Any = _option("scores", _SCORING, "a sum of ranks", action="append", metavar="ra=0.5,rtp=0.5")
@@ -81,7 +79,7 @@ class Options:
     iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", Scoring.iterations, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
     via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", Scoring.via, choices=tuple(VIA))
     model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
-    seed: int = _option("scores", _ALL, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
+    seed: int = _option("scores", _RUNS, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
 
     directed: bool | None = _option("graph", _ALL, "a line `u v` means that u follows v", None, bool)
     undirected: bool = _option("graph", _ALL, "links hold both ways, whatever the input declares", False)
@@ -192,42 +190,55 @@ class Options:
             "".encode(self.encoding), codecs.getincrementaldecoder(self.encoding)
         except LookupError:
             raise InputError(f"--encoding {self.encoding} is unknown; try utf-8, utf-16 or cp1252") from None
+        self._check_methods()
+
+    @property
+    def methods(self) -> list["Score"]:
+        """Those that the user listed, or else the defaults, which may depend on what a prepared graph holds."""
+        from mrlink.mr_jobs.scores.registry import method_named, score_named
+
         combinations = [
             f"{kind}:{text}" for kind in ("combine", "borda") for text in _combination_texts(getattr(self, kind))
         ]
-        for name in combinations:
-            parse_combination(name)
-        scores = [check_score(name) for name in _names(self.score)]
-        if self.score is None and not combinations:
-            scores = ["learned"] if self.model else self._default_scores()
-        self.methods = list(dict.fromkeys(scores + combinations))
-        self._check_methods()
+        names = self._default_scores() if self.score is None and not combinations else self.score
+        return list(dict.fromkeys([*map(score_named, _names(names)), *map(method_named, combinations)]))
 
-    def _default_scores(self) -> list[str]:
+    def _default_scores(self) -> str:
+        if self.model:
+            return "learned"
         if self.command == "evaluate":
-            return [
-                name for name in SCORES if name != "learned" and (self.reposts is not None or name not in REPOST_SCORES)
-            ]
-        return ["cn", "aa", "ra"] if self.least_plausible else list(DEFAULT_SCORES)
+            return _EVALUATED if self.reposts is None else f"{_EVALUATED},{_EVALUATED_WITH_REPOSTS}"
+        return "cn,aa,ra" if self.least_plausible else ",".join(DEFAULT_SCORES)
 
     def _check_methods(self) -> None:
-        if not self.methods:
-            raise InputError(f"--score is empty; the scores are {', '.join(SCORES)}")
-        if self.reposts is None and (needy := sorted(scores_in(self.methods).intersection(REPOST_SCORES))):
-            raise InputError(f"{needy[0]} needs --reposts FILE")
-        if self.model and "learned" not in self.methods:
-            raise InputError("--model needs learned among the scores")
-        if self.keep_existing and "learned" in self.methods:
-            raise InputError("learned only ranks pairs that are not linked; drop --keep-existing")
-        if self.least_plausible and not set(self.methods) <= {*NEIGHBOUR_SCORES, "pa"}:
-            raise InputError(f"--least-plausible takes only the scores {', '.join(NEIGHBOUR_SCORES)} and pa")
+        from mrlink.mr_jobs.scores.registry import SCORES
 
-    def scoring(self, methods: list[str] | None = None, **changes: Any) -> dict[str, Any]:
+        if not (methods := self.methods):
+            raise InputError(f"--score is empty; the scores are {', '.join(SCORES)}")
+        with_model = [method for method in methods if method.needs_model]
+        if self.model and not with_model:
+            raise InputError("--model needs learned among the scores")
+        if self.keep_existing and with_model:
+            raise InputError(f"{with_model[0]} only ranks pairs that are not linked; drop --keep-existing")
+        if self.least_plausible and not all(method.leaves_links_out for method in methods):
+            able = [name for name, score in SCORES.items() if score.leaves_links_out]
+            raise InputError(f"--least-plausible takes only the scores {', '.join(able[:-1])} and {able[-1]}")
+
+    def check_reposts(self) -> None:
+        """Once it is known whether EDGES are a prepared graph, which may hold them."""
+        needy = sorted(score.name for each in self.methods for score in each.parts or [each] if score.needs_reposts)
+        if needy and self.reposts is None:
+            raise InputError(f"{needy[0]} needs --reposts FILE")
+
+    def scoring(self, methods: list["Score"] | None = None, **changes: Any) -> Scoring:
         """The settings of a scoring job."""
         methods = self.methods if methods is None else methods
-        settings = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Scoring)}
-        settings["score"] = ",".join(name for name in methods if not is_combination(name))
-        return settings | {"combinations": [name for name in methods if is_combination(name)]} | changes
+        settings: dict[str, Any] = {
+            field.name: getattr(self, field.name, None) for field in dataclasses.fields(Scoring)
+        }
+        settings["score"] = ",".join(method.name for method in methods if not method.parts)
+        settings["combinations"] = [method.name for method in methods if method.parts]
+        return Scoring(**settings | changes)
 
 
 _EXCLUSIVE = [
@@ -245,6 +256,7 @@ _ONE_OF = {
     "split": ("holdout", "before"),
     "evaluate": ("holdout", "before", "test", "keep_existing"),
     "train": ("output",),
+    "prepare": ("output",),
 }
 
 

@@ -22,6 +22,7 @@ from mrlink.pipelines.writing import (
 )
 
 if TYPE_CHECKING:
+    from mrlink.mr_jobs.task.writing import Written
     from mrlink.pipelines.chain import Chain, Job
 
 _COPY_BYTES = 1 << 22
@@ -59,10 +60,10 @@ class Destination:
         if path == "-" and self.form != self.part_form and stdout_takes_text_only():
             raise InputError(f"standard output takes only text here, and {self.form} is not; give a file as the output")
 
-    def deliver(self, job: "Job", id_type: Any = None) -> Any:
+    def deliver(self, job: "Job[Written]", id_type: Any = None) -> Any:
         """Move the job's parts here. Returns the table, if that is the destination."""
         chain, path, published = self.chain, self.path, f"{job.folder}/{PUBLISHED}"
-        if job.summary.get("formulas disarmed"):
+        if job.finish().formulas_disarmed:
             chain.progress.note(
                 "output",
                 "ids that begin like a formula got a leading ', which mrlink removes on reading; "

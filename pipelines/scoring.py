@@ -1,125 +1,134 @@
-"""The second half: start matrix, PPR multiplies, and a last job over the blocks that come out of them."""
+"""The sizes and settings of the jobs that work on a prepared graph. plan.py lists them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from mrlink.mr_jobs.analysis.score_statistics import ScoreStatistics
-from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.ppr_multiply import PPRMultiply
-from mrlink.mr_jobs.scores.methods import WALKS, Scoring, parts_of
+from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName
+from mrlink.mr_jobs.scores.families.walks import multiplied
+from mrlink.mr_jobs.scores.registry import methods_of
+from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.work import paths_followed, row_overhead
-from mrlink.mr_jobs.start_matrix import StartMatrix
-from mrlink.mr_jobs.task.job import BlockJob
+from mrlink.mr_jobs.start_matrix import Started
 from mrlink.pipelines import sizing
-from mrlink.pipelines.chain import Chain, Job, SideFile, fingerprint
-from mrlink.pipelines.prepare import Prepared
+from mrlink.pipelines.chain import Chain, Job, Side, Stage, fingerprint
+from mrlink.pipelines.feeding import Reading
+from mrlink.pipelines.inputs import InputFile
+from mrlink.pipelines.launch import Feed, Launch, Memory
 from mrlink.pipelines.progress import amount, counted
-from mrlink.pipelines.runners.base import Feed, Launch, Memory
 
 _STORED_ENTRIES = 8e6  # a larger matrix costs more to write and read again than to compute
 _STORED_GROWTH = 4  # times the size of the graph
 _MAX_SEPARATE_STEPS = 4
 _HUB_WARNING_PATHS = 1e6
+_EXCLUSION_GROWTH = 4  # bytes of memory for each byte of its file
+
+
+class Prepared(NamedTuple):
+    file: Side
+    summary: GraphSummary
 
 
 class Pass:
     """One pass over a set of sources with a set of methods."""
 
     def __init__(
-        self, chain: Chain, graph: Prepared, settings: dict[str, Any], choice: dict[str, Any] | None = None,
-        source_count: int | None = None, **side: "Job | SideFile | None",
+        self, chain: Chain, graph: Prepared, scoring: Scoring, choice: dict[str, Any] | None = None,
+        source_count: int | None = None, **side: Side | None,
     ) -> None:  # fmt: skip
-        self.chain, self.graph, self.settings, self.choice = chain, graph, settings, choice or {}
-        self.scoring = Scoring(**settings)
-        self.side: dict[str, Any] = {"graph": graph.job, **side}
-        nodes = graph.counts["nodes"]
+        """`choice` has further settings of the start matrix, which say whom the pass is for."""
+        self.chain, self.graph, self.scoring, self.choice = chain, graph.summary, scoring, choice or {}
+        self.methods = methods_of(scoring)
+        self.side: dict[str, Any] = {"graph": graph.file, **side}
+        nodes = self.graph.nodes
         self.share = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
-        self.memory = Memory(**sizing.scoring_memory(graph.facts, nodes, self.scoring.methods, self.scoring.via))
-        self.expected_work = self.share * (
-            paths_followed(graph.facts["paths"], self.scoring, self.choice.get("whole_rows", False))
-            + nodes * row_overhead(self.scoring)
-        )
+        self.memory = sizing.scoring_memory(self.graph, self.methods, scoring)
+        paths = paths_followed(self.graph.paths, self.methods, scoring, self.choice.get("whole_rows", False))
+        self.expected_work = self.share * (paths + nodes * row_overhead(self.methods, scoring))
         self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
 
-    @lazy
-    def start(self) -> Job:
-        settings = self.settings | self.choice | {"block_rows": self.chain.options.block_rows}
-        memory = Memory(heap=100 * self.graph.counts["nodes"])
+    def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
+        settings = vars(self.scoring) | self.choice | {"block_rows": self.chain.options.block_rows}
         feed = Feed(fingerprint(self.tasks), [[f"{task}/{self.tasks}"] for task in range(self.tasks)])
-        launch = Launch(StartMatrix, ["start matrix"], settings, mappers=self.tasks, memory=memory)
-        return self.chain.job(launch, feed, graph=self.graph.job, sources=self.side.get("sources"))
+        launch = Launch(
+            stage.job, [stage.title], settings, mappers=self.tasks, memory=Memory(heap=100 * self.graph.nodes)
+        )
+        self.start: Job[Started] = self.chain.job(
+            launch, feed, graph=self.side["graph"], sources=self.side.get("sources")
+        )
+        return self.start
 
-    @property
-    def merged(self) -> list[int]:
-        """How many multiplies each step does. A matrix is stored between two steps only while it is small."""
-        iterations, facts = self.scoring.iterations, self.graph.facts
-        if not set(self.scoring.methods).intersection(WALKS):
-            return []
+    def multiplies(self, stage: Stage, start: Job[Started]) -> Job[Any] | None:
+        if not (walks := multiplied(self.methods)):
+            return None
+        name, merged, titles = " and ".join(walk.title for walk in walks), self._multiplies_in_each_step(), []
+        for step, count in enumerate(merged):
+            first = 1 + sum(merged[:step])
+            titles.append(f"{name} {stage.title} {first}" + (f" to {first + count - 1}, merged" if count > 1 else ""))
+        job = self.fold(stage, start, merged=merged)
+        job.launch.titles = titles
+        return job
+
+    def _multiplies_in_each_step(self) -> list[int]:
+        """A matrix is stored between two steps only while it is small."""
+        iterations, graph = self.scoring.iterations, self.graph
         if self.chain.options.no_merge_steps:
             return [1] * iterations
-        nodes = self.graph.counts["nodes"]
-        entries = [facts["entries"] + nodes, facts["paths"]["any"], facts["paths"]["three hops"]]
-        limit = min(_STORED_GROWTH * entries[0], _STORED_ENTRIES)
-        stored = 0
+        entries = [graph.entries + graph.nodes, graph.paths["any"], graph.paths["three hops"]]
+        limit, stored = min(_STORED_GROWTH * entries[0], _STORED_ENTRIES), 0
         while (
-            stored < min(iterations, _MAX_SEPARATE_STEPS) - 1 and min(entries[stored], nodes**2) * self.share <= limit
+            stored < min(iterations, _MAX_SEPARATE_STEPS) - 1
+            and min(entries[stored], graph.nodes**2) * self.share <= limit
         ):
             stored += 1
         return [1] * stored + [iterations - stored]
 
-    @property
-    def multiply_titles(self) -> list[str]:
-        name = " and ".join({"ppr": "PPR", "katz": "Katz"}[walk] for walk in WALKS if walk in self.scoring.methods)
-        firsts = [1 + sum(self.merged[:step]) for step in range(len(self.merged))]
-        return [
-            f"{name} multiply {first}" + (f" to {first + count - 1}, merged" if count > 1 else "")
-            for first, count in zip(firsts, self.merged)
-        ]
-
-    def job(
-        self, kind: type[BlockJob], title: str, source: Job | None = None, reducers: int = 1, **settings: Any
-    ) -> Job:
-        """A job whose mappers take the start matrix, or the blocks of another job."""
-        launch = Launch(
-            kind, [title], self.settings | settings, self.start.summary["work"], self.tasks, reducers, self.memory
+    def write_lists(self, stage: Stage, blocks: Job[Any], **writing: Any) -> Job[Any]:
+        job, rows = (
+            self.fold(stage, blocks, **writing),
+            self.share * self.graph.nodes * self.scoring.top_k * len(self.methods),
         )
-        return self.chain.job(launch, source or self.start, discard_source=source is not None, **self.side)
-
-    def multiplied(self) -> Job | None:
-        if not self.merged:
-            return None
-        job = self.job(PPRMultiply, "", merged=self.merged)
-        job.launch.titles, job.launch.reports = self.multiply_titles, False
+        job.launch.reducers = self.chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER)
         return job
+
+    def fold(self, stage: Stage, blocks: Job[Any], **settings: Any) -> Job[Any]:
+        """A job whose mappers score the blocks of sources, with at most one reducer."""
+        launch = Launch(
+            stage.job, [stage.title], vars(self.scoring) | settings, self._work, self.tasks, memory=self.memory
+        )
+        return self.chain.job(launch, blocks, discard_source=blocks is not self.start, **self.side)
+
+    def _work(self) -> float:
+        return self.start.finish().work
+
+    def list_links(self, stage: Stage, start: Job[Started], matrix: MatrixName, **writing: Any) -> Job[Any]:
+        reducers = self.chain.runner.tasks(self.graph.links, sizing.ROWS_PER_REDUCER)
+        launch = Launch(
+            stage.job, [stage.title], writing | {"matrix": matrix}, self._work, self.tasks, reducers, self.memory
+        )
+        return self.chain.job(launch, start, graph=self.side["graph"])
+
+    def score_pairs(self, stage: Stage, _: None, files: list[InputFile], **writing: Any) -> Job[Any]:
+        reading = Reading(self.chain, files, sizing.BYTES_PER_MAPPER / max(each.pair_slowdown for each in self.methods))
+        launch = reading.launch(stage, vars(self.scoring) | writing, reading.mappers, self.memory)
+        return self.chain.job(launch, reading.feed, **self.side)
+
+    def read_exclusions(self, stage: Stage, _: None, files: list[InputFile]) -> Job[Any]:
+        reading = Reading(self.chain, files, sizing.BYTES_PER_MAPPER)
+        as_matrix = 8 * self.graph.nodes + _EXCLUSION_GROWTH * reading.size
+        memory = Memory(self.graph.matrix_bytes["names"] + 4 * self.graph.nodes, 2 * as_matrix, sizing.BLOCK_BYTES)
+        self.memory.mapped += as_matrix / 2
+        return self.chain.job(reading.launch(stage, {}, 1, memory), reading.feed, graph=self.side["graph"])
 
     def announce(self) -> None:
         """Say how much work lies ahead, and whether a few hubs cause most of it."""
-        facts, sources = self.graph.facts, self.start.summary["sources"]
-        work, tasks = amount(self.start.summary["work"]), f", in {self.tasks} tasks" if self.tasks > 1 else ""
-        self.chain.progress.say(f"Scoring {counted(sources, 'source')}: the work of about {work} two-hop paths{tasks}.")
-        hubs = [hub for hub in facts["hubs"] if hub[2] > 0.05]
-        if facts["paths"]["any"] >= _HUB_WARNING_PATHS and (share := sum(hub[2] for hub in hubs)) > 0.5:
+        started, tasks = self.start.finish(), f", in {self.tasks} tasks" if self.tasks > 1 else ""
+        self.chain.progress.say(
+            f"Scoring {counted(started.sources, 'source')}: "
+            f"the work of about {amount(started.work)} two-hop paths{tasks}."
+        )
+        hubs = [hub for hub in self.graph.hubs if hub[2] > 0.05]
+        if self.graph.paths["any"] >= _HUB_WARNING_PATHS and (share := sum(hub[2] for hub in hubs)) > 0.5:
             named = ", ".join(f"{name} ({degree:,.0f} neighbours)" for name, degree, _ in hubs)
             self.chain.progress.say(
                 f"{share:.0%} of all paths pass through {named}. "
                 f"--max-degree {hubs[-1][1] - 1:.0f} would remove {'them' if hubs[1:] else 'it'}."
             )
-
-
-def statistics_for(
-    chain: Chain, graph: Prepared, methods: list[str], choice: dict[str, Any] | None = None
-) -> Job | None:
-    """The job that finds σ and the ranks for these methods' combinations, over all pairs and before any filter."""
-    if not (parts := parts_of(methods)):
-        return None
-    settings = chain.options.scoring(parts, top_k=1, top_n=None, threshold=None, keep_existing=False)
-    job = Pass(chain, graph, settings, {"whole_rows": True} | (choice or {})).job(ScoreStatistics, "score statistics")
-    ranked = parts_of([name for name in methods if name.startswith("borda:")])
-    if not choice and (binned := [name for name in job.summary["statistics"]["binned"] if name in ranked]):
-        from mrlink.mr_jobs.kernels.histogram import PRECISION_BITS
-
-        chain.progress.note(
-            "borda",
-            f"beyond the best million pairs, ranks of {', '.join(binned)} come from a histogram "
-            f"whose bins are at most {2**-PRECISION_BITS:.4%} wide",
-        )
-    return job

@@ -1,13 +1,13 @@
 """How much work makes a task, and how much memory a task takes."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.scores.methods import MULTI_HOP_SCORES, NEIGHBOUR_SCORES, REPOST_SCORES, VIA, WALKS, scores_in
-
-if TYPE_CHECKING:
-    from mrlink.pipelines.runners.base import Launch, Memory
+from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, MatrixName
+from mrlink.mr_jobs.scores.score import Score, parts_of
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.pipelines.launch import Launch, Memory
 
 # A cluster task's share.
 BYTES_PER_MAPPER = 512e6
@@ -21,25 +21,24 @@ _PYTHON_MB = 512  # the interpreter, numba and Arrow
 BLOCK_BYTES = 120e6  # the blocks that one thread has in hand
 
 
-def scoring_memory(facts: dict[str, Any], nodes: int, methods: list[str], via: str) -> dict[str, float]:
-    """Bytes that a scoring task maps, allocates once, and allocates for each thread."""
-    scores, sizes = scores_in(methods), facts["matrix bytes"]
-    walks = len(scores.intersection(MULTI_HOP_SCORES))
-    read = {"names", "paths", "exclude", "test", "negatives", "out" if facts["directed"] else "neighbours"}
-    read |= set(VIA[via]) if scores.intersection(NEIGHBOUR_SCORES) else set()
-    read |= {"neighbours"} if scores.intersection(WALKS) else set()
-    read |= {"in"} if "propflow" in scores else set()
-    read |= {"reposted", "reposted by"} if scores.intersection(REPOST_SCORES) else set()
-    learned = "learned" in scores
-    return {
-        "mapped": sum(size for name, size in sizes.items() if name in read or learned) + 9 * nodes,
-        "heap": nodes * (64 + 24 * walks + 200 * learned),
-        # A slot and a flag for each node, and two accumulators for walks.
-        "per_thread": BLOCK_BYTES + nodes * (5 + 24 * (walks > 0) + 100 * learned),
+def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scoring) -> Memory:
+    scores = {*methods, *parts_of(methods)}
+    matrices: set[MatrixName] = {"out", "test", "negatives"}
+    matrices.update(name for score in scores for name in score.matrices(scoring))
+    read = {
+        "names",
+        "paths",
+        *("neighbours" if MATRICES[name].only_if_directed and not graph.directed else name for name in matrices),
     }
+    return Memory(
+        mapped=sum(size for name, size in graph.matrix_bytes.items() if name in read) + 9 * graph.nodes,
+        heap=graph.nodes * (64 + sum(score.heap_bytes for score in scores)),
+        # A slot and a flag for each node, and whatever scratch the scores share.
+        per_thread=BLOCK_BYTES + graph.nodes * (5 + max((score.thread_bytes for score in scores), default=0)),
+    )
 
 
-def threads_that_fit(launch: "Launch", cores: int, limit: int, mapped_counts: bool) -> int:
+def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool) -> int:
     """YARN charges a container for the pages that it maps. One machine can page them in and out."""
     memory = launch.memory
     fixed = memory.heap + ((memory.mapped + (_JVM_MB + _PYTHON_MB << 20)) if mapped_counts else 0)
@@ -57,5 +56,5 @@ def threads_that_fit(launch: "Launch", cores: int, limit: int, mapped_counts: bo
     return threads
 
 
-def container_megabytes(memory: "Memory", threads: int) -> int:
+def container_megabytes(memory: Memory, threads: int) -> int:
     return _JVM_MB + _PYTHON_MB + math.floor((memory.mapped + memory.heap + threads * memory.per_thread) / 2**20)

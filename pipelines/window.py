@@ -4,24 +4,27 @@ import math
 from typing import Any
 
 from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.graph.stored import Manifest
 from mrlink.pipelines.options import Options
 
 
 class Window:
     """--before, --since and --until in Unix seconds, read as times in files are."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, stored: Manifest | None) -> None:
         self._scales: dict[str, dict[str, str]] = {}
         self.before, self.since, self.until = (
             self._parsed(f"--{name}", getattr(options, name), options.date_order)
             for name in ("before", "since", "until")
         )
+        if stored:
+            self.since, self.until = stored.since, stored.until
         if self.since is not None and self.until is not None and self.since >= self.until:
             raise InputError("--since must be earlier than --until")
 
     @property
     def given(self) -> bool:
-        return bool(self._scales)
+        return (self.before, self.since, self.until) != (None, None, None)
 
     def _parsed(self, option: str, value: Any, date_order: str | None) -> float | None:
         if value is None:

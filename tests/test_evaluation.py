@@ -139,17 +139,17 @@ def test_the_share_that_is_hidden():
 
 
 def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
-    from mrlink.mr_jobs.analysis.list_metrics import ListMetrics
+    from mrlink.mr_jobs.analysis import metrics
 
-    seen, judge = [], ListMetrics.judge
+    seen, judge = [], metrics.judge_lists
 
-    def spy(job, lists, sources):
-        own = job.graph.ids(sources).to_pylist().index("n1")
+    def spy(scorer, truth, lists, sources):
+        own = scorer.graph.ids(sources).to_pylist().index("n1")
         entries = slice(*lists.indptr[own : own + 2])
-        seen[-1].append((job.graph.ids(lists.indices[entries]).to_pylist(), lists.values[entries].tolist()))
-        return judge(job, lists, sources)
+        seen[-1].append((scorer.graph.ids(lists.indices[entries]).to_pylist(), lists.values[entries].tolist()))
+        return judge(scorer, truth, lists, sources)
 
-    monkeypatch.setattr(ListMetrics, "judge", spy)
+    monkeypatch.setattr(metrics, "judge_lists", spy)
     monkeypatch.setattr(evaluate.Trial, "_sweep", lambda *_: None)
     for future in (1, 2):
         later = [("n1", "newcomer"), *random_links(future, 60 * future, 100)]

@@ -174,7 +174,7 @@ def test_in_a_notebook(monkeypatch):
     assert {"top_k=", "top_n="} <= set(printed(1, "stdout").split())
 
 
-@pytest.mark.parametrize("command", ["predict", "score", "split", "evaluate", "train"])
+@pytest.mark.parametrize("command", ["predict", "score", "split", "evaluate", "train", "prepare"])
 def test_every_option_is_a_typed_keyword(command):
     parameters = inspect.signature(getattr(mrlink, command)).parameters
     assert parameters.keys() == {"edges", *(field.name for field in Options.fields_of(command))}

@@ -22,11 +22,12 @@ from pyarrow import parquet
 import mrlink
 from mrlink.mr_jobs.task.protocol import hadoop_partition, routed_key
 from mrlink.mr_jobs.top_k import TopK
-from mrlink.pipelines import progress
+from mrlink.pipelines import plan, progress
 from mrlink.pipelines.chain import open_chain
+from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.graphs import prepare_graph
+from mrlink.pipelines.launch import Launch, Memory
 from mrlink.pipelines.options import Options
-from mrlink.pipelines.prepare import Dataset
-from mrlink.pipelines.runners.base import Launch, Memory
 from mrlink.pipelines.scoring import Pass
 from mrlink.pipelines.sizing import threads_that_fit
 from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, environment, links, random_links, refusal, spawn, write
@@ -81,10 +82,10 @@ def test_a_folder_of_parts():
 
 def test_the_plan():
     dense = write("dense.tsv", random_links(1, 400, 6000))
-    plan = cli("predict", dense, "--plan", "-q", "-o", "out.tsv").out.decode()
+    printed = cli("predict", dense, "--plan", "-q", "-o", "out.tsv").out.decode()
     assert re.search(
         "symmetrize.*row-normalize.*start matrix.*multiply 1 .*multiply 2 to 3, merged.*neighbour pairs and top K",
-        plan,
+        printed,
         re.S,
     )
     assert cli("predict", dense, "--plan", "--no-merge-steps").out.count(b"PPR multiply") == 3
@@ -114,8 +115,8 @@ def test_keys_reach_the_reducer_they_are_meant_for(reducers):
 
 def test_scoring_tasks_get_equal_work():
     with open_chain(Options.of("predict", {"tasks": 7})) as chain:
-        graph = Dataset(chain, random_links(1, 3000, 20_000, skew=4, hubs=2)).prepare()
-        work = list(Pass(chain, graph, chain.options.scoring()).start.summary["task work"].values())
+        graph = prepare_graph(Dataset(chain, random_links(1, 3000, 20_000, skew=4, hubs=2)))
+        work = list(plan.lay_out([plan.START], Pass(chain, graph, chain.options.scoring())).finish().task_work.values())
     assert len(work) == 7
     assert max(work) < 1.1 * np.mean(work)
 

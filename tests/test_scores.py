@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import mrlink
 from benchmarks.make_graph import follower_graph
 from mrlink.mr_jobs.kernels import two_hop, walks
-from mrlink.mr_jobs.scores import definitions, distribution
+from mrlink.mr_jobs.scores import statistics
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
 
-GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "pa", "katz", "propflow"]
+GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "cosine", "pa", "katz", "propflow"]
 SCORES = [*GRAPH_SCORES, "rtp", "rtv"]
 COMBINATIONS = {
     "combine": ["ra=0.3,rtp=0.7", "ppr=1,pa=0.1,cn=2"],
@@ -80,7 +80,7 @@ def test_skipping_hubs_changes_nothing(directed, via, top_k):
 def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
     links = [*random_links(3, 500, 600, hubs=2), ("leaf", "n1")]
     plain = mrlink.predict(links, directed=directed, score="ppr,katz", **options)
-    monkeypatch.setattr(definitions, "GIANT_DEGREE", 100)
+    monkeypatch.setattr("mrlink.mr_jobs.scores.families.walks.GIANT_DEGREE", 100)
     monkeypatch.setattr("mrlink.pipelines.scoring._STORED_ENTRIES", 0)
     assert mrlink.predict(links, directed=directed, score="ppr,katz", **options) == plain
     scores = mrlink.score(
@@ -220,7 +220,7 @@ def test_the_window_of_reposts():
 
 
 def test_borda_beyond_the_exact_pairs_is_close_and_says_so(monkeypatch):
-    monkeypatch.setattr(distribution, "EXACT_PAIRS", 200)
+    monkeypatch.setattr(statistics, "EXACT_PAIRS", 200)
     links = random_links(1, 150, 900)
     reference, method = Reference(links), "borda:ppr=1,aa=1"
     outcomes = [

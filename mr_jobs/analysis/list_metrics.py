@@ -10,18 +10,23 @@ for its intervals, and never sees a source.
 
 import dataclasses
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.analysis.metrics import list_metrics
+from mrlink.mr_jobs.analysis import metrics
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, save_block
-from mrlink.mr_jobs.core.sparse import Matrix, pairs_of
-from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import SummingJob
+from mrlink.mr_jobs.core.sparse import pairs_of
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.neighbour_pairs import all_lists
+from mrlink.mr_jobs.scores.candidates import count_candidates
+from mrlink.mr_jobs.scores.families.neighbours import share_a_neighbour
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.task.folding import folded, for_one_reducer
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 UNIT = 2**32
 _BUCKETS = 2048
@@ -30,26 +35,33 @@ _CLASSES = 40  # 0, 1, 2 to 3, 4 to 7, ...
 
 @dataclasses.dataclass
 class Judging(Scoring):
-    truth: str = "test"  # the matrix of right answers
+    truth: MatrixName = "test"  # the matrix of right answers
 
 
-class ListMetrics(SummingJob, NeighbourPairs):
-    SETTINGS = Judging
+class ListMetrics(BlockJob[Judging, NoSummary]):
+    SETTINGS, SIDE_FILES = Judging, SCORING_FILES
+    STREAMS_VALUES = True
 
     def steps(self) -> list[MRStep]:
         return [
             MRStep(
-                mapper_init=self.open_scorer,
+                mapper_init=self.open,
                 mapper=self.mapper_judge_lists,
-                reducer_init=self.open_graph,
+                reducer_init=self.open,
                 reducer=self.reducer_publish,
             )
         ]
 
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
+
     def mapper_judge_lists(self, key: str, block: Block) -> Records:
-        graph, sources, truth = self.graph, block["sources"], self.settings.truth
-        wanted = graph.degree(truth)[sources]
-        values = np.array([self.judge(lists, sources) for lists in self.best_candidates(block).values()])
+        scorer, sources, truth = self.suggester.scorer, block["sources"], self.settings.truth
+        graph, lists = scorer.graph, all_lists(self.suggester, block)
+        values = np.array([metrics.judge_lists(scorer, truth, each, sources) for each in lists.values()])
         fixed = np.rint(values * UNIT).astype(np.int64)
         groups = {
             "bucket": ((block["first"] + np.arange(len(sources))) % _BUCKETS, _BUCKETS),
@@ -63,30 +75,25 @@ class ListMetrics(SummingJob, NeighbourPairs):
             np.add.at(result[f"{name}/sums"], group, fixed.transpose(2, 0, 1))
 
         u, v = pairs_of(graph.rows(truth, sources), sources)
-        candidates = graph.size - 1 - graph.degree("out")[sources] * (not self.settings.keep_existing)
-        by_chance = wanted / np.maximum(candidates, self.settings.top_k)
+        candidates = count_candidates(graph, sources, keep_existing=self.settings.keep_existing)
+        by_chance = graph.degree(truth)[sources] / np.maximum(candidates, self.settings.top_k)
         result["links"], result["by chance"] = len(u), int(np.rint(by_chance * UNIT).sum(dtype=np.int64))
-        result["beyond two hops"] = int((self.scorer.raw_pairs(["cn"], u, v, via="any")["cn"] == 0).sum())
+        result["beyond two hops"] = int((~share_a_neighbour(scorer, u, v)).sum())
         self.advance(block["work"])
         yield key, result
-
-    def judge(self, lists: Matrix, sources: Array) -> Array:
-        """[metric, source], in the order of METRICS."""
-        k, wanted = self.settings.top_k, self.graph.degree(self.settings.truth)[sources]
-        hit = self.scorer.entries(self.settings.truth, *pairs_of(lists, sources), values="none") > 0
-        return list_metrics(lists.indptr, hit, wanted, k)
 
     def fold(self, blocks: list[Block]) -> Block:
         return {name: sum(block[name] for block in blocks) for name in blocks[0]}
 
     def reducer_publish(self, _: str, blocks: Iterable[Block]) -> None:
-        [total] = self.folded(blocks)
+        [total] = folded(self.fold, blocks)
         save_block(self.publish("metrics"), total | self._gains_by_degree())
 
     def _gains_by_degree(self) -> Block:
         """For each degree, how many nodes had it and how many new links they gained."""
-        degrees, group, members = np.unique(self.graph.degree("in"), return_inverse=True, return_counts=True)
-        gains, targets = np.zeros(len(degrees), np.int64), self.graph.matrix("test").indices
+        graph = self.suggester.scorer.graph
+        degrees, group, members = np.unique(graph.degree("in"), return_inverse=True, return_counts=True)
+        gains, targets = np.zeros(len(degrees), np.int64), graph.matrix("test").indices
         for at in range(0, len(targets), 1 << 22):
             gains += np.bincount(group[targets[at : at + (1 << 22)]], minlength=len(degrees))
         return {"growth/degree": degrees, "growth/nodes": members, "growth/gains": gains}

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers
-from mrlink.mr_jobs.task.writing import printable
+from mrlink.mr_jobs.core.sparse import Matrix, pairs_of
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.scorer import Scorer
+from mrlink.mr_jobs.suggest.suggester import as_printed
 
 METRICS = ("map", "precision", "recall", "ndcg", "coverage")
 
@@ -49,7 +52,7 @@ def precision_recall(levels: Array, true: Array, pairs: Array, in_full: bool) ->
     if len(points) > _CURVE_POINTS:
         points = np.unique(np.searchsorted(listed, np.geomspace(listed[0], listed[-1], _CURVE_POINTS).round()))
     return {
-        "threshold": printable(levels[:0:-1][points], in_full).tolist(),
+        "threshold": as_printed(levels[:0:-1][points], in_full).tolist(),
         "precision": (found / listed)[points].tolist(),
         "recall": (found[points] / max(true.sum(), 1)).tolist(),
     }
@@ -72,3 +75,9 @@ def chance_by_count(levels: Array, true: Array, pairs: Array) -> dict[str, list[
         "pairs": total[seen].astype(np.int64).tolist(),
         "chance": (links[seen] / total[seen]).tolist(),
     }
+
+
+def judge_lists(scorer: Scorer, truth: MatrixName, lists: Matrix, sources: Array) -> Array:
+    """[metric, source], in the order of METRICS, against the matrix of right answers."""
+    hit = scorer.entries(truth, *pairs_of(lists, sources), values="none") > 0
+    return list_metrics(lists.indptr, hit, scorer.graph.degree(truth)[sources], scorer.scoring.top_k)

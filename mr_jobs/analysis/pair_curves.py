@@ -15,14 +15,18 @@ from mrjob.step import MRStep
 
 from mrlink.mr_jobs.analysis import metrics
 from mrlink.mr_jobs.analysis.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
-from mrlink.mr_jobs.analysis.score_statistics import ScoreStatistics
 from mrlink.mr_jobs.core.arrays import Array, batches
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 from mrlink.mr_jobs.core.sparse import pairs_of
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.scores.candidates import all_candidates, count_candidates
+from mrlink.mr_jobs.scores.score import Score
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.task.folding import folded, for_one_reducer
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 COMPARED_PAIRS = 2000
+_DENSE_SOURCES_AT_ONCE = 256
 
 
 @dataclasses.dataclass
@@ -30,88 +34,97 @@ class Analysing(Scoring):
     auc_only: bool = False
 
 
-class PairCurves(ScoreStatistics):
-    SETTINGS = Analysing
+@dataclasses.dataclass
+class Curves:
+    pairs: int = 0
+    test_links: int = 0
+    methods: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # as --json prints them
+    overlap: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+
+class PairCurves(BlockJob[Analysing, Curves]):
+    SETTINGS, SUMMARY, SIDE_FILES = Analysing, Curves, SCORING_FILES
+    STREAMS_VALUES = True
 
     def steps(self) -> list[MRStep]:
-        self.best_floors: dict[str, float] = {}
         return [
             MRStep(
-                mapper_init=self.open_tallies,
-                mapper=self.mapper_all_pairs,
-                reducer_init=self.open_scorer,
-                reducer=self.reducer_curves,
+                mapper_init=self.open, mapper=self.mapper_all_pairs, reducer_init=self.open, reducer=self.reducer_curves
             )
         ]
 
-    @property
-    def directions(self) -> int:
-        """How many ordered pairs make one link."""
-        return 1 if self.graph.directed else 2
+    def open(self) -> None:
+        from mrlink.mr_jobs.analysis.tallies import Tallies
+
+        self.tallies = Tallies(open_suggester(self))
+        self.scorer, self.graph, self.methods = self.tallies.scorer, self.tallies.scorer.graph, self.tallies.methods
+        self.directions = 1 if self.graph.directed else 2  # ordered pairs that make one link
+        self.floors: dict[Score, float] = {}
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
 
     def mapper_all_pairs(self, key: str, block: Block) -> Records:
         graph, scorer, sources = self.graph, self.scorer, block["sources"]
-        result: Block = {"pairs": int((graph.size - 1 - graph.degree("out")[sources]).astype(np.int64).sum())}
-        positives = {name: [np.zeros(0)] for name in self.settings.methods}
-        best = dict.fromkeys(self.settings.methods, NO_PAIRS)
+        result: Block = {"pairs": int(count_candidates(graph, sources).astype(np.int64).sum())}
+        positives = {method: [np.zeros(0)] for method in self.methods}
+        best = dict.fromkeys(self.methods, NO_PAIRS)
         wanted = COMPARED_PAIRS * self.directions
 
-        def floor(name: str) -> float:
-            self.best_floors[name] = max(self.best_floors.get(name, 0.0), floor_of(best[name], wanted))
-            return self.best_floors[name]
+        def floor(method: Score) -> float:
+            self.floors[method] = max(self.floors.get(method, 0.0), floor_of(best[method], wanted))
+            return self.floors[method]
 
-        for name, batch, rows in self.tally(sources, result):
+        for method, batch, rows in self.tallies.count(sources, result):
             tests = graph.rows("test", batch)
             scores, tested = scorer.join([rows, tests._replace(values=np.ones(len(tests.indices)))])[2]
-            positives[name].append(scores[tested > 0])
+            positives[method].append(scores[tested > 0])
             if not self.settings.auc_only:
-                pairs = as_pairs(rows, batch, floor(name) * (1 - 1e-9))
-                best[name] = best_pairs(
-                    graph, [best[name], pairs | {"scores": scorer.rounded(name, pairs["scores"])}], wanted
+                pairs = as_pairs(rows, batch, floor(method) * (1 - 1e-9))
+                pairs["scores"] = scorer.rounded(method, pairs["scores"])
+                best[method] = best_pairs(graph, [best[method], pairs], wanted)
+        for method in (method for method in self.methods if method.dense):
+            positives[method].append(scorer.pairs([method], *pairs_of(graph.rows("test", sources), sources))[method])
+            for part in [] if self.settings.auc_only else batches(np.ones(len(sources)), _DENSE_SOURCES_AT_ONCE):
+                lists = scorer.lists(
+                    [method], sources[part], all_candidates(graph)._replace(k=wanted, floor=floor(method))
                 )
-        if "pa" in best:
-            positives["pa"].append(scorer.pairs(["pa"], *pairs_of(graph.rows("test", sources), sources))["pa"])
-            for part in [] if self.settings.auc_only else batches(np.ones(len(sources)), 256):
-                lists = scorer.lists(["pa"], sources[part], scorer.candidates._replace(k=wanted, floor=floor("pa")))
-                best["pa"] = best_pairs(graph, [best["pa"], as_pairs(lists["pa"], sources[part])], wanted)
-        for name in best:
-            result |= nest(f"best/{name}", best[name]) | {f"positives/{name}": np.concatenate(positives[name])}
+                best[method] = best_pairs(graph, [best[method], as_pairs(lists[method], sources[part])], wanted)
+        for method in self.methods:
+            result |= nest(f"best/{method}", best[method]) | {f"positives/{method}": np.concatenate(positives[method])}
         self.advance(block["work"])
         yield key, result
 
     def fold(self, blocks: list[Block]) -> Block:
-        result = super().fold(blocks)
-        for name in self.settings.methods:
-            best = best_pairs(
-                self.graph, [unnest(f"best/{name}", block) for block in blocks], COMPARED_PAIRS * self.directions
-            )
-            result |= nest(f"best/{name}", best)
+        result = self.tallies.fold(blocks)
+        for name in self.settings.names:
+            parts = [unnest(f"best/{name}", block) for block in blocks]
+            result |= nest(f"best/{name}", best_pairs(self.graph, parts, COMPARED_PAIRS * self.directions))
             result[f"positives/{name}"] = np.concatenate([block[f"positives/{name}"] for block in blocks])
         return result
 
     def reducer_curves(self, _: str, blocks: Iterable[Block]) -> None:
-        from mrlink.mr_jobs.scores.distribution import Distribution
+        from mrlink.mr_jobs.scores.statistics import Distribution
 
-        [total] = self.folded(blocks)
-        methods: dict[str, dict[str, Any]] = {}
-        for name in self.settings.methods:
-            spread = Distribution(unnest(name, total), total["pairs"], self.scorer.in_full(name))
+        [total] = folded(self.fold, blocks)
+        for method in self.methods:
+            in_full = method.in_full(self.graph)
+            spread = Distribution(unnest(method.name, total), total["pairs"], in_full)
             pairs = np.append(spread.zeros, spread.counts)
-            true = np.bincount(spread.level_of(total[f"positives/{name}"]), minlength=len(pairs))
+            true = np.bincount(spread.level_of(total[f"positives/{method}"]), minlength=len(pairs))
             levels = np.append(0.0, spread.levels)
-            methods[name] = {"auc": metrics.auc(true, pairs - true), "binned": spread.binned > 0}
+            found: dict[str, Any] = {"auc": metrics.auc(true, pairs - true), "binned": spread.binned > 0}
             if not self.settings.auc_only:
-                methods[name]["curve"] = metrics.precision_recall(levels, true, pairs, self.scorer.in_full(name))
-                methods[name]["top"] = metrics.precision_of_top(true, pairs, self.directions)
-                if name in ("cn", "rtp"):
-                    methods[name]["chance"] = metrics.chance_by_count(levels, true, pairs)
-        self.summary.update({"pairs": total["pairs"], "test links": int(true.sum())})
-        self.summary["methods"] = methods
-        self.summary["overlap"] = {"rows": [] if self.settings.auc_only else self._overlap(total)}
+                found["curve"] = metrics.precision_recall(levels, true, pairs, in_full)
+                found["top"] = metrics.precision_of_top(true, pairs, self.directions)
+                found |= {"chance": metrics.chance_by_count(levels, true, pairs)} if method.counts else {}
+            self.summary.methods[method.name] = found
+        self.summary.pairs, self.summary.test_links = total["pairs"], int(true.sum())
+        self.summary.overlap = [] if self.settings.auc_only else self._overlap(total)
 
     def _overlap(self, total: Block) -> list[dict[str, Any]]:
         best: dict[str, Array] = {}
-        for name in self.settings.methods:
+        for name in self.settings.names:
             u, v = (total[f"best/{name}/{end}"].astype(np.int64) for end in ("sources", "targets"))
             keys = u << 32 | v if self.graph.directed else np.minimum(u, v) << 32 | np.maximum(u, v)
             best[name] = keys[np.sort(np.unique(keys, return_index=True)[1])[:COMPARED_PAIRS]]

@@ -7,6 +7,7 @@ Memory: the distinct scores of the test links and the negatives, with their coun
 
 import dataclasses
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
@@ -14,11 +15,13 @@ from mrjob.step import MRStep
 from mrlink.mr_jobs.analysis import metrics
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 from mrlink.mr_jobs.core.sparse import pairs_of
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import SummingJob
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.task.folding import folded, for_one_reducer
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
-_SIDES = ("test", "negatives")
+_SIDES: tuple[MatrixName, ...] = ("test", "negatives")
 
 
 @dataclasses.dataclass
@@ -26,34 +29,47 @@ class Contrasting(Scoring):
     negatives: int = 0  # lines in their file; those that are not in the graph score 0
 
 
-class RankNegatives(SummingJob):
-    SETTINGS = Contrasting
+@dataclasses.dataclass
+class Ranked:
+    methods: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # "auc" and "mrr" of each
+
+
+class RankNegatives(BlockJob[Contrasting, Ranked]):
+    SETTINGS, SUMMARY, SIDE_FILES = Contrasting, Ranked, SCORING_FILES
+    STREAMS_VALUES = True
 
     def steps(self) -> list[MRStep]:
         return [
             MRStep(
-                mapper_init=self.open_scorer,
+                mapper_init=self.open,
                 mapper=self.mapper_score_both_sides,
-                reducer_init=self.open_graph,
+                reducer_init=self.open,
                 reducer=self.reducer_rank,
             )
         ]
 
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
+
     def mapper_score_both_sides(self, key: str, block: Block) -> Records:
+        scorer, sources = self.suggester.scorer, block["sources"]
         result: Block = {}
         for side in _SIDES:
-            rows = self.graph.rows(side, block["sources"])
+            rows = scorer.graph.rows(side, sources)
             counts = rows.values if side == "negatives" else np.ones(len(rows.indices))
-            for name, scores in self.scorer.pairs(self.settings.methods, *pairs_of(rows, block["sources"])).items():
-                result |= nest(f"{side}/{name}", {"scores": scores, "counts": counts})
+            for method, scores in scorer.pairs(self.suggester.methods, *pairs_of(rows, sources)).items():
+                result |= nest(f"{side}/{method}", {"scores": scores, "counts": counts})
         self.advance(block["work"])
         yield key, result
 
     def fold(self, blocks: list[Block]) -> Block:
-        from mrlink.mr_jobs.scores.distribution import summed_by_value
+        from mrlink.mr_jobs.scores.statistics import summed_by_value
 
         result: Block = {}
-        for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.methods):
+        for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.names):
             columns = [
                 np.concatenate([block[f"{prefix}/{column}"] for block in blocks]) for column in ("scores", "counts")
             ]
@@ -61,20 +77,21 @@ class RankNegatives(SummingJob):
         return result
 
     def reducer_rank(self, _: str, blocks: Iterable[Block]) -> None:
-        [total] = self.folded(blocks)
-        methods = {}
-        for name in self.settings.methods:
+        [total] = folded(self.fold, blocks)
+        for name in self.settings.names:
             sides = [unnest(f"{side}/{name}", total) for side in _SIDES]
             levels = np.unique(np.concatenate([[0.0], *(side["scores"] for side in sides)]))
             # An undirected pair was scored from both ends, and each counts one half.
             true, false = (
                 np.bincount(np.searchsorted(levels, side["scores"]), side["counts"], len(levels))
-                / (2 - self.graph.directed)
+                / (2 - self.suggester.scorer.graph.directed)
                 for side in sides
             )
             false[0] += max(self.settings.negatives - false.sum(), 0)
-            methods[name] = {"auc": metrics.auc(true, false), "mrr": metrics.mean_reciprocal_rank(true, false)}
-        self.summary["methods"] = methods
+            self.summary.methods[name] = {
+                "auc": metrics.auc(true, false),
+                "mrr": metrics.mean_reciprocal_rank(true, false),
+            }
 
 
 if __name__ == "__main__":

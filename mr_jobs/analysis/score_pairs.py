@@ -6,22 +6,20 @@ Memory: a few chunks of pairs
 """
 
 import dataclasses
-import itertools
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 from mrlink.mr_jobs.core.sparse import NODE
-from mrlink.mr_jobs.scores.methods import Scoring
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.reading import Reading, ReadingJob
-from mrlink.mr_jobs.task.scoring import ScoringJob
-from mrlink.mr_jobs.task.writing import Writing, WritingJob, printable
-
-if TYPE_CHECKING:
-    from mrlink.mr_jobs.formats.rows import Rows
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.suggest.suggester import as_printed
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
+from mrlink.mr_jobs.task.reading import Place, Reading, chunks_of, pairs_in
+from mrlink.mr_jobs.task.writing import PartWriter, Writing, Written
 
 
 @dataclasses.dataclass
@@ -29,62 +27,51 @@ class PairScoring(Scoring, Reading, Writing):
     pass
 
 
-class ScorePairs(ReadingJob, WritingJob, ScoringJob):
-    SETTINGS = PairScoring
+class ScorePairs(BlockJob[PairScoring, Written]):
+    SETTINGS, SUMMARY, SIDE_FILES = PairScoring, Written, SCORING_FILES
+    INPUT = "files"
 
     def steps(self) -> list[MRStep]:
-        return [
-            MRStep(mapper_init=self.open_scorer, mapper=self.mapper_score_pairs, reducer=self.reducer_in_file_order)
-        ]
+        return [MRStep(mapper_init=self.open, mapper=self.mapper_score_pairs, reducer=self.reducer_in_file_order)]
 
-    def mapper_score_pairs(self, place: tuple[int, int, int], chunk: Any) -> Records:
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return super().map_pairs(chunks_of(self, pairs), step_num)
+
+    def mapper_score_pairs(self, place: Place, chunk: Any) -> Records:
         from mrlink.mr_jobs.core.strings import from_strings
-        from mrlink.mr_jobs.formats.reader import parse
 
-        file, start, number = place
+        (file, start, number), scorer = place, self.suggester.scorer
         sizes = [each["size"] for each in self.settings.inputs]
         share = (sum(sizes[:file]) + start) / max(sum(sizes), 1) if sizes else 0
-        for section, rows in enumerate(parse(chunk)):
-            rows.drop(rows.columns["target"].is_null())
-            if not (start or number or chunk.dialect.like):
-                self._check_reading(rows)
+        for section, rows in enumerate(pairs_in(place, chunk, scorer.graph)):
             ids = {end: from_strings(rows.columns[end]) for end in ("source", "target")}
-            u, v = (self.graph.find(names) for names in ids.values())
+            u, v = (scorer.graph.find(names) for names in ids.values())
             known = (u >= 0) & (v >= 0)
             usable = known & (u != v)
-            counts = {"unknown pairs": int((~known).sum()), "self pairs": int((known & ~usable).sum())}
+            counts = {"unknown_pairs": int((~known).sum()), "self_pairs": int((known & ~usable).sum())}
             block = nest("source", ids["source"]) | nest("target", ids["target"])
-            block["counts"] = counts | {"skipped lines": rows.dropped["skipped lines"]}
+            block["counts"] = counts | {"skipped_lines": rows.dropped["skipped lines"]}
             block["integer type"] = rows.integer_type if len(sizes) == 1 else None  # several files may differ
-            found = self.scorer.pairs(self.settings.methods, u[usable].astype(NODE), v[usable].astype(NODE))
-            for name, scores in found.items():
-                block[f"scores/{name}"] = np.zeros(len(u))
-                block[f"scores/{name}"][usable] = printable(scores, self.scorer.in_full(name))
+            found = scorer.pairs(self.suggester.methods, u[usable].astype(NODE), v[usable].astype(NODE))
+            for method, scores in found.items():
+                block[f"scores/{method}"] = np.zeros(len(u))
+                block[f"scores/{method}"][usable] = as_printed(scores, method.in_full(scorer.graph))
             yield self.key_for(f"{file:06d}-{start:015d}-{number:08d}-{section:04d}", share), block
         self.advance(chunk.size)
 
-    def _check_reading(self, rows: "Rows") -> None:
-        """The pairs do not pass through the job that numbers ids, so their first chunk is judged here."""
-        import pyarrow as pa
-
-        from mrlink.mr_jobs.core.strings import from_strings
-        from mrlink.mr_jobs.formats import evidence
-
-        dialect = rows.chunk.dialect
-        ids = list(itertools.chain(dialect.doubtful_first_row, *dialect.sample))
-        known = self.graph.find(from_strings(pa.array(ids, pa.string()))) >= 0
-        uses = {name: evidence.Use(found, found) for name, found in zip(ids, known.tolist())}
-        tally = evidence.Tally(dialect, links=len(rows), sources=len(rows.columns["source"].unique()))
-        evidence.check_side_file(tally, uses)
-        evidence.check_first_row(dialect, [name for name in dialect.doubtful_first_row if uses[name].mentions])
+    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        self.writer = PartWriter(self)
+        return self.writer.write(super().reduce_pairs(pairs, step_num))
 
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
         from mrlink.mr_jobs.core.strings import to_strings
 
         for block in blocks:
             ids = {end: to_strings(unnest(end, block)) for end in ("source", "target")}
-            key, result = self.encoded(key, ids | unnest("scores", block), block["integer type"])
-            yield key, result | {"counts": block["counts"]}
+            yield key, self.writer.encoded(ids | unnest("scores", block), block["integer type"], **block["counts"])
 
 
 if __name__ == "__main__":

@@ -7,52 +7,61 @@ Memory: N pairs for each method, and one batch of lists on each thread
 
 import dataclasses
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.analysis.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
-from mrlink.mr_jobs.core.arrays import Array, batches
+from mrlink.mr_jobs.core.arrays import batches
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 from mrlink.mr_jobs.core.sparse import pairs_of
-from mrlink.mr_jobs.scores.methods import VIA, in_full
+from mrlink.mr_jobs.scores.score import Score, passes
+from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.work import row_sizes
-from mrlink.mr_jobs.task.job import Records
-from mrlink.mr_jobs.task.scoring import SummingJob
-from mrlink.mr_jobs.task.writing import printable
-from mrlink.mr_jobs.top_k import Suggesting, TopK
+from mrlink.mr_jobs.suggest.suggester import as_printed
+from mrlink.mr_jobs.suggest.table import Suggestions, columns_of
+from mrlink.mr_jobs.task.folding import folded, for_one_reducer
+from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
+from mrlink.mr_jobs.task.writing import PartWriter, Writing, Written
 
 _BATCH_ENTRIES = 1 << 20
 
 
 @dataclasses.dataclass
-class Ranking(Suggesting):
+class Ranking(Scoring, Writing):
+    explain: bool = False
     least_plausible: bool = False
 
 
-class TopN(TopK, SummingJob):
-    SETTINGS = Ranking
+class TopN(BlockJob[Ranking, Written]):
+    SETTINGS, SUMMARY, SIDE_FILES = Ranking, Written, SCORING_FILES
+    STREAMS_VALUES = True
 
     def steps(self) -> list[MRStep]:
-        self.floors: dict[str, float] = {}  # they only rise, and spare later blocks most of their work
         mapper = self.mapper_weakest_links if self.settings.least_plausible else self.mapper_best_pairs
-        return [
-            MRStep(
-                mapper_init=self.open_scorer, mapper=mapper, reducer_init=self.open_scorer, reducer=self.reducer_top_n
-            )
-        ]
+        return [MRStep(mapper_init=self.open, mapper=mapper, reducer_init=self.open, reducer=self.reducer_top_n)]
+
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+        self.scorer, self.graph, self.n = self.suggester.scorer, self.suggester.scorer.graph, self.settings.top_n or 0
+        self.floors: dict[Score, float] = {}  # they only rise, and spare later blocks most of their work
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
 
     def mapper_best_pairs(self, key: str, block: Block) -> Records:
-        n, sources = self.settings.top_n, block["sources"]
+        n, sources = self.n, block["sources"]
         result: Block = {}
-        for name in self.settings.methods:
-            selection, best = self.selection(name), NO_PAIRS
-            for part in batches(np.minimum(row_sizes(self.graph, sources, [name], self.settings), n), _BATCH_ENTRIES):
-                floor = self.floors[name] = max(self.floors.get(name, selection.floor), floor_of(best, n))
-                lists = self.scorer.lists([name], sources[part], selection._replace(floor=floor))[name]
+        for method in self.suggester.methods:
+            selection, best = self.suggester.selection(method), NO_PAIRS
+            for part in batches(np.minimum(row_sizes(self.graph, sources, [method], self.settings), n), _BATCH_ENTRIES):
+                floor = self.floors[method] = max(self.floors.get(method, selection.floor), floor_of(best, n))
+                lists = self.scorer.lists([method], sources[part], selection._replace(floor=floor))[method]
                 best = best_pairs(self.graph, [best, as_pairs(lists, sources[part])], n)
-            self.floors[name] = max(self.floors.get(name, selection.floor), floor_of(best, n))
-            result |= nest(name, best)
+            self.floors[method] = max(self.floors.get(method, selection.floor), floor_of(best, n))
+            result |= nest(method.name, best)
         self.advance(block["work"])
         yield key, result
 
@@ -63,40 +72,33 @@ class TopN(TopK, SummingJob):
             once = self.graph.position[sources] < self.graph.position[targets]
             sources, targets = sources[once], targets[once]
         result: Block = {}
-        for name, scores in self._as_if_absent(sources, targets).items():
-            pairs = {"sources": sources, "targets": targets, "scores": -self.scorer.rounded(name, scores)}
-            result |= nest(name, best_pairs(self.graph, [pairs], self.settings.top_n))
+        for together in passes(self.suggester.methods):
+            for method, scores in zip(together, together[0].without_link(self.scorer, together, sources, targets)):
+                pairs = {"sources": sources, "targets": targets, "scores": -self.scorer.rounded(method, scores)}
+                result |= nest(method.name, best_pairs(self.graph, [pairs], self.n))
         self.advance(block["work"])
         yield key, result
 
-    def _as_if_absent(self, sources: Array, targets: Array) -> dict[str, Array]:
-        """No path u → z → v uses the link u → v, so only the sizes of the two ends' sets change."""
-        graph, methods = self.graph, self.settings.methods
-        first, _, arriving = VIA[self.settings.via if graph.directed else "path"]
-        one_way = self.scorer.entries("out", targets, sources) == 0
-        left = graph.degree(first)[sources] - (one_way if first == "neighbours" else first == "out")
-        right = graph.degree(arriving)[targets] - (one_way if arriving == "neighbours" else arriving == "in")
-        scores = self.scorer.raw_pairs(methods, sources, targets) | {"pa": left * right}
-        if "jaccard" in methods:
-            sizes = graph.degree(first)[sources] + graph.degree(arriving)[targets]
-            shared = np.rint(scores["jaccard"] * sizes / (1 + scores["jaccard"]))
-            scores["jaccard"] = shared / np.maximum(left + right - shared, 1)
-        return {name: scores[name] for name in methods}
-
     def fold(self, blocks: list[Block]) -> Block:
         result: Block = {}
-        for name in self.settings.methods:
-            result |= nest(name, best_pairs(self.graph, [unnest(name, block) for block in blocks], self.settings.top_n))
+        for name in self.settings.names:
+            result |= nest(name, best_pairs(self.graph, [unnest(name, block) for block in blocks], self.n))
         return result
 
+    def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        self.writer = PartWriter(self)
+        return self.writer.write(super().reduce_pairs(pairs, step_num))
+
     def reducer_top_n(self, key: str, blocks: Iterable[Block]) -> Records:
-        [total] = self.folded(blocks)
-        for at, name in enumerate(self.settings.methods):
-            best = unnest(name, total)
-            rows = np.arange(len(best["scores"]), dtype=np.int32)
-            scores = printable(np.abs(best["scores"]), in_full(name, self.graph.weighted))
-            yield self.suggestions(
-                key, best["sources"], rows, best["targets"], np.full_like(rows, at), rows + np.int64(1), scores
+        [total], settings = folded(self.fold, blocks), self.settings
+        for at, method in enumerate(self.suggester.methods):
+            best = unnest(method.name, total)
+            row = np.arange(len(best["scores"]), dtype=np.int32)
+            scores = as_printed(np.abs(best["scores"]), method.in_full(self.graph))
+            rows = Suggestions(best["sources"], row, best["targets"], np.full_like(row, at), row + np.int64(1), scores)
+            yield (
+                key,
+                self.writer.encoded(columns_of(self.suggester, rows, settings.explain, False, settings.holds_lists)),
             )
 
 

@@ -6,53 +6,59 @@ Memory: the examples, in the one reducer
 """
 
 import dataclasses
-from collections.abc import Iterable
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.analysis.list_metrics import Judging, ListMetrics
+from mrlink.mr_jobs.analysis import metrics
 from mrlink.mr_jobs.core.blocks import Block, save_block
 from mrlink.mr_jobs.core.sparse import pairs_of
-from mrlink.mr_jobs.task.job import Records
+from mrlink.mr_jobs.neighbour_pairs import all_lists
+from mrlink.mr_jobs.scores.candidates import all_candidates
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
+from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 
 @dataclasses.dataclass
-class Teaching(Judging):
+class Teaching(Scoring):
     reposts: bool = False
     times: bool = False
 
 
-class TrainingRows(ListMetrics):
-    SETTINGS = Teaching
+class TrainingRows(BlockJob[Teaching, NoSummary]):
+    SETTINGS, SIDE_FILES = Teaching, SCORING_FILES
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper_init=self.open_scorer, mapper=self.mapper_examples, reducer=self.reducer_publish)]
+        return [MRStep(mapper_init=self.open, mapper=self.mapper_examples, reducer=self.reducer_publish)]
 
-    def mapper_examples(self, key: str, block: Block) -> Records:
+    def open(self) -> None:
+        self.suggester = open_suggester(self)
+
+    def mapper_examples(self, _: str, block: Block) -> Records:
         from mrlink.mr_jobs.scores.learned.features import Features, Inputs, as_matrix
 
-        sources, features = block["sources"], Features(self.scorer, Inputs(self.settings.reposts, self.settings.times))
-        pairs, columns = features.candidates(sources, self.scorer.candidates)
+        scorer, graph, sources = self.suggester.scorer, self.suggester.scorer.graph, block["sources"]
+        features = Features(scorer, Inputs(self.settings.reposts, self.settings.times))
+        pairs, columns = features.candidates(sources, all_candidates(graph))
         by_pair = {
             "features": as_matrix(columns, sorted(columns)),
-            "hidden": self.scorer.entries("test", *pairs_of(pairs, sources), values="none") > 0,
+            "hidden": scorer.entries("test", *pairs_of(pairs, sources), values="none") > 0,
         }
+        singles = [
+            metrics.judge_lists(scorer, "test", lists, sources)[0]
+            for lists in all_lists(self.suggester, block).values()
+        ]
         by_source = {
             "sizes": np.diff(pairs.indptr),
-            "wanted": self.graph.degree("test")[sources],
-            "hashes": self.graph.hashes(sources),
+            "wanted": graph.degree("test")[sources],
+            "hashes": graph.hashes(sources),
+            "singles": np.column_stack(singles),
         }
-        by_source["singles"] = np.column_stack(
-            [self.judge(lists, sources)[0] for lists in self.best_candidates(block).values()]
-        )
         self.advance(block["work"])
-        yield key, by_pair | by_source | {"names": sorted(columns), "first": block["first"]}
+        yield "all", by_pair | by_source | {"names": sorted(columns), "first": block["first"]}
 
-    def folded(self, blocks: Iterable[Block]) -> list[Block]:
-        return list(blocks)  # they must be joined in order, which only the reducer can do
-
-    def reducer_publish(self, _: str, blocks: Iterable[Block]) -> None:
+    def reducer_publish(self, _: str, blocks: list[Block]) -> None:
         parts = sorted(blocks, key=lambda block: block["first"])
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].keys() - {"names", "first"}}
         save_block(self.publish("examples"), joined | {"names": parts[0]["names"]})

@@ -1,5 +1,6 @@
 """Small numpy idioms for ragged rows."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -58,3 +59,13 @@ def scramble(keys: Array, seed: int = 0) -> Array:
     mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
     return mixed ^ mixed >> 31
+
+
+def inverse(values: Array) -> Array:
+    """With 0 for 0."""
+    return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
+
+
+def logarithm(values: Array, function: Callable[[Array], Array] = np.log) -> Array:
+    """Rounded to 48 bits, because numpy's last bit differs between processors."""
+    return (((function(values).view(np.int64) + 16) >> 5) << 5).view(float)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers
+from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers, run_starts
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 
 NODE = np.uint32  # unsigned, so numba does not check for negative indices
@@ -51,3 +51,11 @@ def pack(name: str, matrix: Matrix) -> Block:
 def unpack(name: str, block: Block) -> Matrix | None:
     fields = unnest(name, block)
     return Matrix(**fields) if fields else None
+
+
+def by_source(sources: Array, targets: Array) -> tuple[Array, Matrix, Array]:
+    """Pairs as rows: the distinct sources, their sorted rows with values of 0, and each pair's entry among those."""
+    keys, place = np.unique(sources.astype(np.int64) << 32 | targets, return_inverse=True)
+    starts = run_starts(keys >> 32)
+    rows = Matrix(np.append(starts, len(keys)), keys.astype(NODE), np.zeros(len(keys)))
+    return (keys[starts] >> 32).astype(NODE), rows, place

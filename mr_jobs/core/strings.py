@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block
 
 
@@ -27,17 +26,6 @@ def from_strings(strings: Any) -> Block:
     strings = strings.cast(pa.large_string())
     ends = np.frombuffer(strings.buffers()[1] or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
     return {"ends": ends - ends[0], "text": np.frombuffer(text_bytes(strings), np.uint8).copy()}
-
-
-def joined(strings: Block, pieces: Array) -> Block:
-    """For each column of pieces, the strings with those numbers end to end. Arrow takes three times as long."""
-    from mrlink.mr_jobs.kernels.text import OVERSHOOT, copy_rows, measure_rows
-
-    ends = np.empty(pieces.shape[1] + 1, np.int64)
-    measure_rows(strings["ends"], pieces, ends)
-    text = np.empty(ends[-1] + OVERSHOOT, np.uint8)
-    copy_rows(strings["ends"], strings["text"], pieces, text)
-    return {"ends": ends, "text": text[: ends[-1]]}
 
 
 def can_hold(kind: Any, ids: Any) -> bool:

@@ -28,6 +28,8 @@ def checked(rows: Rows) -> Iterator[Rows]:
         _check_weights(rows)
     if "time" in rows.columns:
         _check_times(rows)
+    if "event" in rows.columns:
+        rows.columns["event"] = np.asarray(rows.columns["event"])
     lone = _one_row_for_each_link(rows)
     if dialect.format == "adjlist" and dialect.positions["source"]:  # its header says that these are followers
         nodes, followers = rows.columns["source"], rows.columns["target"]

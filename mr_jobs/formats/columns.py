@@ -46,6 +46,8 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
     positions = _positions(dialect, table, implied)
     read = [*dialect.id_columns, *dialect.wanted]
     dialect.positions = {column: positions[column] for column in read if column in positions}
+    if dialect.format == "graph":  # we wrote it, and its further columns mean what they do in a block
+        dialect.positions |= {name: at for at, name in enumerate(names) if name in ("type", "event")}
     _check_complete(dialect, positions)
     if "time" in dialect.positions and not dialect.date_order:
         dialect.date_order = settle_date_order(pa.array(table[positions["time"]], pa.string()))

@@ -79,6 +79,7 @@ class Dialect:
         default_factory=dict
     )  # unexplained columns of yes and no: the first value
     blank_says_no: list[str] = dataclasses.field(default_factory=list)  # the flags that are true or empty
+    integer_type: str | None = None  # that its ids had before we stored them as text
     numbered: bool = False  # its ids are whole numbers
     has_removals: bool = False  # a no undoes an earlier link
     both_ways: bool = False

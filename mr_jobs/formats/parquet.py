@@ -24,7 +24,7 @@ def parquet_chunks(file: IO[bytes], dialect: Dialect, settled: Settled) -> Itera
 
     try:
         with seekable(file) as whole:
-            table = parquet.ParquetFile(whole)
+            table = parquet.ParquetFile(whole, page_checksum_verification=True)
             if not table.metadata.num_rows:
                 return
             schema, own = settled.get(dialect.group, (None, dialect))

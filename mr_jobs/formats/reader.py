@@ -26,7 +26,7 @@ _PARSERS = {
     "jsonl": parse_json,
     "tweets": parse_tweets,
     "parquet": parse_table,
-    "graph": parse_table,  # a graph object, saved as Parquet
+    "graph": parse_table,  # a graph object or a prepared graph, which we have saved as Parquet
 }
 
 

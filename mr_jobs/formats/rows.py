@@ -48,7 +48,7 @@ class Rows:
         self.dropped: Counter[str] = Counter()  # by reason
         self.first_bad: tuple[int, str, str] | None = None  # its line, the problem, and a remedy besides correcting it
         self.time_scales: dict[str, str] = {}
-        self.integer_type: str | None = None  # of the ids, where the format has types
+        self.integer_type = chunk.dialect.integer_type  # of the ids, where the format has types
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

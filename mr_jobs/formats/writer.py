@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrlink.mr_jobs.core.arrays import Array
-from mrlink.mr_jobs.core.strings import can_hold, from_strings, joined, text_bytes
+from mrlink.mr_jobs.core.strings import can_hold, from_strings, text_bytes
 
 Spelled = tuple[Any, Array | int]  # Arrow strings, and which of them each row takes
 
@@ -36,6 +36,8 @@ class TextEncoder:
         return b"" if self.form == "jsonl" else bytes(self.encode(pa.table({name: [name] for name in names})))
 
     def encode(self, table: Any) -> memoryview:
+        from mrlink.mr_jobs.kernels.text import joined
+
         parts: list[Spelled] = []
         for before, column in zip(self._before(table.column_names), table.columns):
             parts += [(pa.array([before]), 0)] if before else []

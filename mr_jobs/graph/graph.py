@@ -1,15 +1,17 @@
 """The prepared graph, as tasks map it. Nodes are numbered by falling degree, and then in the order of their ids."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, batches, offsets, ranges
+from mrlink.mr_jobs.core.arrays import Array, offsets, ranges
 from mrlink.mr_jobs.core.blocks import Block, unnest
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.sparse import NO_VALUES, NODE, Matrix, pairs_of
+from mrlink.mr_jobs.core.sparse import NO_VALUES, NODE, Matrix
+from mrlink.mr_jobs.graph.schema import MATRICES, VIA, MatrixName, PathKind, Values
 
-_TIME_SAMPLE = 1 << 16
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.graph.names import Names
 
 
 class Graph:
@@ -22,34 +24,34 @@ class Graph:
         self.weighted = "neighbours/weight" in block
         self._degrees: dict[str, Array] = {}
 
-    def _stored_as(self, name: str) -> str:
-        return "neighbours" if name in ("out", "in") and not self.directed else name
+    def _stored_as(self, name: MatrixName) -> MatrixName:
+        return "neighbours" if MATRICES[name].only_if_directed and not self.directed else name
 
-    def has(self, name: str) -> bool:
+    def has(self, name: MatrixName) -> bool:
         return f"{self._stored_as(name)}/indptr" in self.block
 
-    def matrix(self, name: str, values: str = "weight") -> Matrix:
-        """One of the matrices that symmetrize names. One that the input lacks is empty."""
+    def matrix(self, name: MatrixName, values: Values = "weight") -> Matrix:
+        """One of the matrices of the schema. One that the input lacks is empty."""
         if not self.has(name):
             return Matrix(self._no_entries, np.zeros(0, NODE), NO_VALUES)
-        stored = unnest(self._stored_as(name), self.block)
-        return Matrix(stored["indptr"], stored["columns"], stored.get(values, NO_VALUES))
+        block, name = self.block, self._stored_as(name)
+        return Matrix(block[f"{name}/indptr"], block[f"{name}/columns"], block.get(f"{name}/{values}", NO_VALUES))
 
     @lazy
     def _no_entries(self) -> Array:
         return np.zeros(self.size + 1, np.int64)
 
-    def degree(self, name: str = "neighbours") -> Array:
+    def degree(self, name: MatrixName = "neighbours") -> Array:
         name = self._stored_as(name)
         if name not in self._degrees:
             self._degrees.setdefault(name, np.diff(self.matrix(name).indptr).astype(float))  # threads may race
         return self._degrees[name]
 
-    def strength(self, name: str = "neighbours") -> Array:
+    def strength(self, name: MatrixName = "neighbours") -> Array:
         """Each row's total weight."""
         return self.block.get(f"{self._stored_as(name)}/strength", self.degree(name))
 
-    def rows(self, name: str, sources: Array, values: str = "weight") -> Matrix:
+    def rows(self, name: MatrixName, sources: Array, values: Values = "weight") -> Matrix:
         """The rows of the given nodes."""
         matrix = self.matrix(name, values)
         sizes = matrix.indptr[sources + 1] - matrix.indptr[sources]
@@ -62,16 +64,21 @@ class Graph:
         numbers = self.block["number"]
         return numbers[numbers >= 0].astype(NODE)
 
-    def find(self, names: Block) -> Array:
-        """The node with each id, or -1."""
+    @lazy
+    def names(self) -> "Names":
         from mrlink.mr_jobs.graph.names import Names
 
-        positions = Names(unnest("names", self.block)).find(names)
+        return Names(unnest("names", self.block))
+
+    def find(self, names: Block) -> Array:
+        """The node with each id, or -1."""
+        positions = self.names.find(names)
         return np.where(positions >= 0, self.block["number"][positions], -1) if self.size else positions * 0 - 1
 
     def ids(self, nodes: Array) -> Any:
         """The nodes' ids, as an Arrow array."""
-        from mrlink.mr_jobs.core.strings import joined, to_strings
+        from mrlink.mr_jobs.core.strings import to_strings
+        from mrlink.mr_jobs.kernels.text import joined
 
         return to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
 
@@ -79,35 +86,21 @@ class Graph:
         """A key for each node that depends on its id alone."""
         return self.block["names/keys"][self.position[nodes]]
 
-    def count_tested(self) -> dict[str, int]:
-        """How the test links meet the nodes that training knows."""
-        known_ends = np.zeros(3, np.int64)
-        for part in batches(self.degree("test"), 1 << 22) if self.has("test") else ():
-            nodes = np.arange(part.start, part.stop)
-            u, v = pairs_of(self.rows("test", nodes), nodes)
-            known_ends += np.bincount(self.known[u].astype(np.int8) + self.known[v], minlength=3)
-        known_ends //= 1 if self.directed else 2
-        return {
-            "test links of unseen nodes": int(known_ends[:2].sum()),
-            "test links of known nodes": int(known_ends[1:].sum()),
-        }
+    @lazy
+    def latest_time(self) -> float:
+        return float(self.matrix("neighbours", "time").values.max(initial=0))
 
-    def facts(self) -> dict[str, Any]:
-        """What the driver needs to plan, without the graph itself."""
-        degree = self.degree()
-        facts: dict[str, Any] = {"directed": self.directed, "weighted": self.weighted, "entries": int(degree.sum())}
-        facts["paths"] = {kind: float(paths.sum(dtype=float)) for kind, paths in unnest("paths", self.block).items()}
-        facts["matrix bytes"] = {}
-        for name, array in self.block.items():
-            if "/" in name:
-                group = name.partition("/")[0]
-                facts["matrix bytes"][group] = facts["matrix bytes"].get(group, 0) + array.nbytes
-        # A node of degree d is the middle of d² paths.
-        top = np.arange(min(self.size, 5))
-        share = degree[top] ** 2 / max((degree**2).sum(), 1)
-        facts["hubs"] = list(zip(self.ids(top).to_pylist(), degree[top].tolist(), share.tolist()))
-        times = self.matrix("neighbours", "time").values
-        if len(times):
-            sample = times[:: len(times) // _TIME_SAMPLE + 1]
-            facts["time percentiles"] = np.quantile(sample, np.linspace(0, 1, 101), method="lower").tolist()
-        return facts
+    def paths(self, kind: PathKind) -> Array:
+        """How many paths of this kind lead away from each node. On an undirected graph, every --via is "any"."""
+        return self.block[f"paths/{'any' if kind in VIA and not self.directed else kind}"]
+
+    # How a kernel sees the sources of a run. scores.newcomer.Newcomer has the same three methods.
+
+    def own_rows(self, name: MatrixName, values: Values = "weight") -> Matrix:
+        return self.matrix(name, values)
+
+    def own_degree(self, name: MatrixName, sources: Array) -> Array:
+        return self.degree(name)[sources]
+
+    def own_values(self, by_node: Array, sources: Array, missing: float) -> Array:
+        return by_node[sources]

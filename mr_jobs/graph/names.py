@@ -4,12 +4,10 @@ import os
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.core.strings import from_strings, to_strings
 from mrlink.mr_jobs.formats.dialect import MAX_NODES
 from mrlink.mr_jobs.kernels.names import HASHED, find_names, name_keys, place_keys
 from mrlink.mr_jobs.kernels.text import OVERSHOOT
@@ -33,7 +31,10 @@ def _keys(ends: Array, text: Array) -> Array:
 
 def _order_of_long_ids(strings: Any) -> Array:
     """Arrow sorts three times as fast once the ids are in the order of the first few bytes that differ."""
+    import pyarrow as pa
     import pyarrow.compute as pc
+
+    from mrlink.mr_jobs.core.strings import from_strings
 
     ids = strings.cast(pa.large_binary())
     shared = len(os.path.commonprefix(list(pc.min_max(ids).as_py().values())))  # noqa: RUF071
@@ -95,6 +96,8 @@ class Names:
 
     def sort(self) -> Array:
         """Renumber in output order, the shorter id first and then by bytes. Returns the old numbers in that order."""
+        from mrlink.mr_jobs.core.strings import from_strings, to_strings
+
         keys, strings = self.keys[: self.count], to_strings(self.spelled())
         order = _order_of_long_ids(strings) if (keys & HASHED).any() else np.argsort(keys)
         spelled = from_strings(strings.take(order))

@@ -37,7 +37,7 @@ class Best(NamedTuple):
     ends: Array  # [m, row]
     nodes: Array  # [m, entry]
     scores: Array  # [m, entry]
-    barred: Array  # [node] NOT_A_TARGET and RULED_OUT
+    barred: Array  # [node] NOT_A_TARGET and RULED_OUT; with one more place, for a newcomer
     existing: Matrix  # rows of nodes not to suggest; without rows if there are none
     excluded: Matrix
     mirror: Array  # [node] position in the output of each source, where a symmetric pair is to appear once
@@ -112,7 +112,7 @@ def bar_for(v: int, bar: float, high_bar: float, last: int) -> float:
 
 @inline
 def keeps_all(best: Best, m: int) -> bool:
-    return bool(best.k >= len(best.barred) and best.floor[m] <= 0)
+    return bool(best.k >= len(best.barred) - 1 and best.floor[m] <= 0)
 
 
 @helper
@@ -177,15 +177,16 @@ def select(best: Best, sources: Array, first_row: int, rows: Matrix) -> int:
 
 
 @kernel
-def by_popularity(best: Best, sources: Array, first_row: int, left: Array, right: Array, order: Array) -> int:
-    """The best by left[u] * right[v]. The order runs down right, so only its head is read."""
+def by_popularity(best: Best, sources: Array, first_row: int, own: Matrix, right: Array, order: Array) -> int:
+    """The best by right[v], times the size of u's row in own if that has rows. The order runs down right."""
     for row in range(first_row, len(sources)):
         u = sources[row]
         if not open_row(best, sources, row):
             return row
         nodes, scores = best.nodes[0, best.start[0] :], best.scores[0, best.start[0] :]
+        left = len(row_of(own, u)) if len(own.indptr) else 1
         for v in order:
-            score = left[u] * right[v]
+            score = left * right[v]
             if best.size[0] == best.k or score <= 0 or score < best.floor[0]:
                 break
             if not is_barred(best, v):

@@ -17,6 +17,11 @@ DIRECT = ("cn", "ra", "aa", "root")
 THROUGH = ("l3", "walk3", "cosine2", "jaccard3", "tie share", "tie overlap", "triangles")
 COLUMNS = (*DIRECT, *THROUGH, "nearest", "source clustering")
 
+_WIDTH = len(DIRECT)
+_CN, _RA, _AA, _ROOT = range(_WIDTH)
+_L3, _WALK3, _COSINE2, _JACCARD3, _TIE_SHARE, _TIE_OVERLAP, _TRIANGLES = range(len(THROUGH))
+_NEAREST, _SOURCE_CLUSTERING = len(COLUMNS) - 2, len(COLUMNS) - 1
+
 _MAX_READ = 1024  # of a hub's neighbours, evenly spaced
 _CLUSTERING_SAMPLE = 12
 
@@ -33,40 +38,50 @@ def three_hop_features(
         count = add_lists(paths, sums, table, paths.first.indptr[u], paths.first.indptr[u + 1])
         # Row 0 of through stays zero, for the nodes that were not reached.
         for place in range(count):
-            w, shared, cell = sums.nodes[place], sums.values[4 * place], through[place + 1]
+            w, shared, cell = sums.nodes[place], sums.values[_WIDTH * place + _CN], through[place + 1]
             size = larger(len(row_of(paths.arriving, w)), 1)
             shared *= w != u
             jaccard = shared / (len(own) + size - shared)
-            cell[0] = sums.values[4 * place + 3] / math.sqrt(size)
-            cell[1] = sums.values[4 * place + 1] / size
-            cell[2] = shared * shared / (len(own) * size)
-            cell[3] = jaccard * jaccard * jaccard
-            cell[4] = cell[5] = cell[6] = 0
+            cell[_L3] = sums.values[_WIDTH * place + _ROOT] / math.sqrt(size)
+            cell[_WALK3] = sums.values[_WIDTH * place + _RA] / size
+            cell[_COSINE2] = shared * shared / (len(own) * size)
+            cell[_JACCARD3] = jaccard * jaccard * jaccard
+            cell[_TIE_SHARE] = cell[_TIE_OVERLAP] = cell[_TRIANGLES] = 0
         triangles = 0.0
         for z in own:
             if sums.slot[z] >= clock:
                 place = sums.slot[z] - clock
-                shared, size = sums.values[4 * place], larger(len(row_of(paths.arriving, z)), 1)
-                through[place + 1, 4] = shared / size
-                through[place + 1, 5] = 1 / (len(own) + size - 2 * shared + 1)
-                through[place + 1, 6] = shared
+                shared, size = sums.values[_WIDTH * place + _CN], larger(len(row_of(paths.arriving, z)), 1)
+                through[place + 1, _TIE_SHARE] = shared / size
+                through[place + 1, _TIE_OVERLAP] = 1 / (len(own) + size - 2 * shared + 1)
+                through[place + 1, _TRIANGLES] = shared
                 triangles += shared
         for pair in range(asked.indptr[row], asked.indptr[row + 1]):
             v = asked.indices[pair]
-            for c in range(4):
-                result[c, pair] = sums.values[4 * (sums.slot[v] - clock) + c] if sums.slot[v] >= clock else 0
+            for c in range(_WIDTH):
+                result[c, pair] = sums.values[_WIDTH * (sums.slot[v] - clock) + c] if sums.slot[v] >= clock else 0
             neighbours = row_of(last, v)
             step = len(neighbours) // _MAX_READ + 1
             l3 = walk3 = cosine2 = jaccard3 = tie_share = tie_overlap = tied = nearest = np.float32(0)
             for at in range(0, len(neighbours), step):
                 cell = through[np.uint64(larger(sums.slot[neighbours[np.uint64(at)]] - clock + 1, 0))]
-                l3, walk3, cosine2, jaccard3 = l3 + cell[0], walk3 + cell[1], cosine2 + cell[2], jaccard3 + cell[3]
-                tie_share, tie_overlap, tied = tie_share + cell[4], tie_overlap + cell[5], tied + cell[6]
-                nearest = larger(nearest, cell[2])
+                l3, walk3, cosine2, jaccard3 = (
+                    l3 + cell[_L3],
+                    walk3 + cell[_WALK3],
+                    cosine2 + cell[_COSINE2],
+                    jaccard3 + cell[_JACCARD3],
+                )
+                tie_share, tie_overlap, tied = (
+                    tie_share + cell[_TIE_SHARE],
+                    tie_overlap + cell[_TIE_OVERLAP],
+                    tied + cell[_TRIANGLES],
+                )
+                nearest = larger(nearest, cell[_COSINE2])
             for column, total in enumerate((l3, walk3, cosine2, jaccard3, tie_share, tie_overlap, tied)):
-                result[4 + column, pair] = total * step
-            result[11, pair], result[12, pair] = nearest, triangles / larger(len(own) * (len(own) - 1), 1)
-        for cell_number in range(4 * count):
+                result[_WIDTH + column, pair] = total * step
+            result[_NEAREST, pair] = nearest
+            result[_SOURCE_CLUSTERING, pair] = triangles / larger(len(own) * (len(own) - 1), 1)
+        for cell_number in range(_WIDTH * count):
             sums.values[cell_number] = 0
 
 

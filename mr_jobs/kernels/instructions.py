@@ -7,7 +7,6 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 from mrlink.mr_jobs.kernels.jit import inline
@@ -16,8 +15,6 @@ _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 _WORD = ir.IntType(32)
 _NODES_PER_LINE = 16
 _TURNS_AHEAD = 32
-
-leading_zeros: Any = numbers.leading_zeros
 
 
 @inline
@@ -29,6 +26,14 @@ def smaller(one: Any, other: Any) -> Any:
 @inline
 def larger(one: Any, other: Any) -> Any:
     return one if one > other else other
+
+
+@_intrinsic
+def leading_zeros(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], ir.Constant(ir.IntType(1), False))
+
+    return word(word), generate
 
 
 @_intrinsic

@@ -1,6 +1,11 @@
-"""The decorators that compile kernels."""
+"""The decorators that compile kernels.
+
+They use three private parts of numba: a dispatcher's `_cache`, a compile result's `_reduce` and `_rebuild`, and the
+option `_nrt`.
+"""
 
 import hashlib
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -16,12 +21,12 @@ from mrlink.mr_jobs.core.kernel_cache import COMPILING, compile_watcher, load_co
 class _Cache:
     """Stands in for numba's cache, which has no checksums, cannot serve a zip, and takes 0.4 s to load in each task."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.name, self.options = f"{function.__module__.rpartition('.')[2]}.{function.__name__}", options
 
     def _file_name(self, arguments: Any, codegen: Any) -> str:
         """One file for each compiled form, so that processes need no lock to share the cache."""
-        built_for = repr((str(arguments), codegen.magic_tuple(), numba.__version__, sys.version))
+        built_for = repr((str(arguments), self.options, codegen.magic_tuple(), numba.__version__, sys.version))
         return f"{self.name}-{hashlib.sha256(built_for.encode()).hexdigest()[:24]}"
 
     def load_overload(self, arguments: Any, context: Any) -> Any:
@@ -46,13 +51,20 @@ event.register("numba:compile", _TellWatcher())
 # in each call. Without fastmath, sums keep their order.
 _njit: Any = numba.njit
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS["boundscheck"] = os.environ.get("NUMBA_BOUNDSCHECK") == "1"  # as an option, it is part of the cache's key
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], nogil: bool = True) -> Any:
     """A compiled loop that Python calls."""
-    dispatcher: Any = _njit(**_OPTIONS)(function)
-    dispatcher._cache = _Cache(function)
+    options = _OPTIONS | {"nogil": nogil}
+    dispatcher: Any = _njit(**options)(function)
+    dispatcher._cache = _Cache(function, options)
     return dispatcher
+
+
+def brief(function: Callable[..., Any]) -> Any:
+    """A kernel that ends sooner than another thread could take over the interpreter, and so keeps its lock."""
+    return kernel(function, nogil=False)
 
 
 def helper(function: Callable[..., Any]) -> Any:

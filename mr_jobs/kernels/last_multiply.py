@@ -80,7 +80,7 @@ def _add_queued(walker: Walker, queued: int, count: int) -> int:
 def _push(walk: Walk, walker: Walker, size: int, count: int) -> int:
     """Push on down each list to its limit. Returns the number of nodes touched."""
     links, queued = walk.forward, np.uint64(0)
-    chosen, busy = walker.chosen, np.uint64(0)
+    chosen, busy = walker.busy, np.uint64(0)
     for i in range(size):
         chosen[busy] = i
         busy += np.uint64(walker.next_node[i] < walker.limits[walker.bin[i]])
@@ -137,7 +137,7 @@ def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, most: float) -> 
 @helper
 def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: float, hubs: int) -> None:
     """Replace the partial scores in the list by full ones. The leaders go first, to raise the bar for the rest."""
-    sums, finalists, leaders = walker.sums, walker.chosen, best.size[0]
+    sums, finalists, leaders = walker.sums, walker.finalists, best.size[0]
     for i in range(leaders):
         finalists[i] = best.nodes[0, best.start[0] + i]
     restart(best, 0)

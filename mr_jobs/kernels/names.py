@@ -7,7 +7,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.instructions import eight_bytes, prefetch, smaller
-from mrlink.mr_jobs.kernels.jit import inline, kernel
+from mrlink.mr_jobs.kernels.jit import brief, inline, kernel
 from mrlink.mr_jobs.kernels.text import copy_piece
 
 HASHED = np.uint64(1 << 63)
@@ -98,6 +98,17 @@ def find_names(
                 count += 1
             codes[i] = np.int64(slots[at + 1]) if slots[at] else -1
     return count
+
+
+@brief
+def find_name(
+    text: Array, ends: Array, key: Array, code: Array, slots: Array, held_ends: Array, held_text: Array
+) -> int:
+    """The code of one id, or -1. ends, key and code are scratch, with two, one and one places."""
+    ends[0], ends[1] = 0, len(text)
+    name_keys(ends, text, key)
+    find_names(ends, text, key, code, slots, held_ends, held_text, key, 0, False)
+    return int(code[0])
 
 
 @kernel

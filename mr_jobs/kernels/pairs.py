@@ -4,7 +4,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.matrix import value_at
-from mrlink.mr_jobs.kernels.two_hop import Paths, overlap_ratio, path_term
+from mrlink.mr_jobs.kernels.two_hop import Paths, divisor_of, is_divided, path_term
 
 
 @inline
@@ -35,7 +35,7 @@ def next_shared(one: Matrix, u: int, i: int, other: Matrix, v: int, j: int) -> t
 
 @kernel
 def two_hop_pairs(sources: Array, targets: Array, paths: Paths, scores: Array) -> None:
-    """scores[c, pair], which start at 0. paths.second is the transpose here, like paths.arriving."""
+    """The sums scores[c, pair], which start at 0. paths.second is the transpose here, like paths.arriving."""
     first, arriving = paths.first, paths.arriving
     for pair in range(len(sources)):
         u, v = sources[pair], targets[pair]
@@ -44,8 +44,15 @@ def two_hop_pairs(sources: Array, targets: Array, paths: Paths, scores: Array) -
             for c in range(len(scores)):
                 scores[c, pair] += path_term(paths, first.indices[i], c, i, j)
             i, j = next_shared(first, u, i - 1, arriving, v, j - 1)
-        if paths.overlap >= 0 and scores[paths.overlap, pair]:
-            scores[paths.overlap, pair] = overlap_ratio(paths, u, v, scores[paths.overlap, pair])
+
+
+@kernel
+def divide_pairs(divisor: Array, left: Array, right: Array, scores: Array) -> None:
+    """Turn those of scores[c, pair] that have a divisor into ratios, given the sizes of each pair's two sets."""
+    for c in range(len(divisor)):
+        for pair in range(len(left) if is_divided(divisor, c) else 0):
+            if scores[c, pair]:
+                scores[c, pair] /= divisor_of(divisor, c, left[pair], right[pair], scores[c, pair])
 
 
 @kernel

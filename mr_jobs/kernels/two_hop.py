@@ -5,6 +5,7 @@ lists unread and still get the same bits: a candidate's links to the hubs are bi
 through hubs alone is looked for only while the hubs' shares together could lift it into the list.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +43,8 @@ class Paths(NamedTuple):
     arriving: Matrix  # the transpose of second
     share: Array  # [z, c], with 1 or 4 columns
     mix: Array  # [c, 3]; without rows when every path weighs 1
-    overlap: int  # the score, if any, to divide by the size of the union, as Jaccard does; else -1
-    least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if there is such a score
+    divisor: Array  # [c, 3] see divisor_of(); zeros for a score that is the plain sum, and no rows if all are
+    least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if any score is divided
     hubs: int  # the nodes below this number are hubs
     hub_bits: Array  # [v] bit z is set when hub z links to v
 
@@ -84,8 +85,15 @@ def path_term(paths: Paths, z: int, c: int, first_at: int, second_at: int) -> fl
 
 
 @inline
-def overlap_ratio(paths: Paths, u: int, v: int, shared: float) -> float:
-    return shared / (len(row_of(paths.first, u)) + len(row_of(paths.arriving, v)) - shared)
+def is_divided(divisor: Array, c: int) -> bool:
+    return bool(divisor[c, 0] or divisor[c, 2])
+
+
+@inline
+def divisor_of(divisor: Array, c: int, left: float, right: float, shared: float) -> float:
+    """What a count of shared nodes is divided by, given the sizes of the two ends' sets. It rises with right."""
+    linear = divisor[c, 0] * (left + right) + divisor[c, 1] * shared
+    return float(linear + divisor[c, 2] * math.sqrt(left * right) if divisor[c, 2] else linear)
 
 
 @helper
@@ -227,14 +235,15 @@ def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: i
 
 
 @helper
-def _divide_by_unions(best: Best, paths: Paths, nodes: Array, values: Array) -> None:
+def _divide(best: Best, paths: Paths, c: int, nodes: Array, values: Array) -> None:
     """Turn counts into ratios. Most cannot reach the bar, which a bound shows without fetching the node's size."""
-    u, width, bar = best.source[0], paths.share.shape[1], best.bar[paths.overlap]
-    own = len(row_of(paths.first, u))
+    own, width, bar = float(len(row_of(paths.first, best.source[0]))), paths.share.shape[1], best.bar[c]
     for i in range(len(nodes)):
         v, cell = nodes[i], np.uint64(i * width)
-        least_union = own + larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)] - values[cell], 0.0)
-        values[cell] = overlap_ratio(paths, u, v, values[cell]) if values[cell] >= bar * least_union else 0.0
+        shared, values[cell] = values[cell], 0.0
+        least_size = larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)], shared)
+        if shared >= bar * divisor_of(paths.divisor, c, own, least_size, shared):
+            values[cell] = shared / divisor_of(paths.divisor, c, own, float(len(row_of(paths.arriving, v))), shared)
 
 
 @helper
@@ -244,8 +253,9 @@ def _offer_reached(best: Best, paths: Paths, sums: Sums, count: int, hubs: np.ui
     _set_bound(paths, sums, hubs)
     while first < count:
         nodes, values = sums.nodes[first : smaller(first + step, count)], sums.values[first * width :]
-        if paths.overlap >= 0:
-            _divide_by_unions(best, paths, nodes, values[paths.overlap :])
+        for c in range(len(paths.divisor)):
+            if is_divided(paths.divisor, c):
+                _divide(best, paths, c, nodes, values[c:])
         kept = _find_hopefuls(best, sums, nodes, values, width)
         for i in range(kept):
             at = hopefuls[i]
@@ -302,7 +312,7 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
             low += 1
         table = open_table(sums, _count_and_fetch(paths, paths.first.indices[low:high]))
         count = add_lists(paths, sums, table, low, high)
-        if keeps_all(best, 0) and not hubs and paths.overlap < 0:
+        if keeps_all(best, 0) and not hubs and not len(paths.divisor):
             _offer_and_clear(best, sums.nodes[:count], sums.values[: count * width], width)
         else:
             _offer_reached(best, paths, sums, count, hubs)

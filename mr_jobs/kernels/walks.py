@@ -53,6 +53,7 @@ class Walk(NamedTuple):
     reaching: Array  # [bin] from this node on, no row of backward weighs more than the bin's lower edge
     mean_weight: float
     giant: Giant
+    seeds: Matrix  # one row with what a restart adds where, if that is not `restart` at the source
 
 
 class Walker(NamedTuple):
@@ -62,7 +63,9 @@ class Walker(NamedTuple):
     values: Array
     touched: Array  # the nodes that have a sum
     partial: Array  # their sums, side by side
-    chosen: Array  # a list of words, entries or nodes, each time for the next loop alone
+    words: Array  # those of one group's words of bits that have a mark
+    busy: Array  # the entries whose lists are to be pushed further
+    finalists: Array  # the nodes to be summed in full
     sums: Array  # [node] of the last multiply
     rate: Array  # [node] what it passes to each neighbour or, during a multiply, has collected; then a spare 0
     received: Array  # [node] PropFlow's earlier levels
@@ -126,7 +129,7 @@ def _marked_nodes(walker: Walker, scattered: bool) -> int:
             continue
         walker.groups[group] = False
         # A branch on each word and each bit would be mispredicted, so words are listed first, and bits go by fours.
-        words, found = walker.chosen, np.uint64(0)
+        words, found = walker.words, np.uint64(0)
         for at in range(group * GROUP_WORDS + GROUP_WORDS - 1, group * GROUP_WORDS - 1, -1):
             words[found] = at
             found += np.uint64(bits[np.uint64(at)] != 0)
@@ -164,10 +167,15 @@ def _multiply(walk: Walk, walker: Walker, size: int, u: int, reached: int, defer
             for at in range(outlet.start, outlet.start + outlet.size):
                 fetch_if_large(walker, walker.rate, links.indices, at)
                 _add_and_mark(walker, links.indices[at], rate, scattered)
-    if owed and walk.giant.linked[u]:
-        _add_and_mark(walker, u, owed, scattered)
-    if walk.restart:
-        _add_and_mark(walker, u, walk.restart, scattered)
+    if len(walk.seeds.indices):
+        u = np.uint32(NO_NODE)  # type: ignore[assignment]  # the source is a node like any other now
+        for at in range(len(walk.seeds.indices) if walk.restart else 0):
+            _add_and_mark(walker, walk.seeds.indices[at], walk.seeds.values[at], scattered)
+    else:
+        if owed and walk.giant.linked[u]:
+            _add_and_mark(walker, u, owed, scattered)
+        if walk.restart:
+            _add_and_mark(walker, u, walk.restart, scattered)
     count, size = _marked_nodes(walker, scattered), 0
     for i in range(count):
         fetch_if_large(walker, walker.rate, walker.nodes, i)
@@ -192,7 +200,10 @@ def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int,
     for i in range(size):
         walker.nodes[i], walker.values[i] = x.indices[x.indptr[row] + i], x.values[x.indptr[row] + i]
     if walk.flows:
-        reached = add(walker.received, walker.reached, reached, u, 1.0)
+        if u < len(walker.received):
+            reached = add(walker.received, walker.reached, reached, u, 1.0)
+        for at in range(len(walk.seeds.indices)):
+            reached = add(walker.received, walker.reached, reached, walk.seeds.indices[at], 1.0)
     walker.owed[0] = 0
     for step in range(steps):
         size, reached = _multiply(walk, walker, size, u, reached, defer and step == steps - 1)

@@ -1,32 +1,18 @@
 """The memory that kernels work in. One for each thread; most of its pages are never touched."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
+from mrlink.mr_jobs.core.sparse import NODE, Matrix
 from mrlink.mr_jobs.kernels.best import NOT_A_TARGET, Best
 from mrlink.mr_jobs.kernels.last_multiply import QUEUE
 from mrlink.mr_jobs.kernels.two_hop import BATCH, Sums
 from mrlink.mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
-from mrlink.mr_jobs.scores.definitions import SCORES_PER_PASS
-
-NOBODY = np.zeros(0, NODE)
-
-
-class Selection(NamedTuple):
-    """Which entries of each row to keep."""
-
-    k: int
-    floor: float = 0.0
-    ranked: bool = True  # false for rows that feed further arithmetic: unsorted and unrounded
-    existing: Matrix = NO_ROWS
-    excluded: Matrix = NO_ROWS
-    targets: Array | None = None
-    mirror: Array = NOBODY
+from mrlink.mr_jobs.scores.candidates import Selection, Targets
+from mrlink.mr_jobs.scores.score import SCORES_PER_PASS, Lister
 
 
 def _aligned_zeros(size: int) -> Array:
@@ -38,7 +24,7 @@ def _aligned_zeros(size: int) -> Array:
 class Workspace:
     def __init__(self, nodes: int) -> None:
         self.nodes = nodes
-        self._barred: dict[int, Array] = {}
+        self._barred: dict[Targets | None, Array] = {}
 
     @lazy
     def sums(self) -> Sums:
@@ -61,7 +47,9 @@ class Workspace:
             values=np.zeros(n),
             touched=np.zeros(n + 1, NODE),
             partial=np.zeros(n),
-            chosen=np.zeros(n + 1 + GROUP_WORDS, NODE),
+            words=np.zeros(GROUP_WORDS + 1, NODE),
+            busy=np.zeros(n + 1, NODE),
+            finalists=np.zeros(n + 1, NODE),
             sums=np.zeros(n),
             rate=np.zeros(n + 1),
             received=np.zeros(n),
@@ -82,18 +70,18 @@ class Workspace:
     def through(self) -> Array:
         return np.zeros((self.nodes + 1, 8), np.float32)
 
-    def _barred_nodes(self, targets: Array | None) -> Array:
-        if id(targets) not in self._barred:
-            barred = self._barred[id(targets)] = np.zeros(self.nodes, np.uint8)
-            if targets is not None:
+    def _barred_nodes(self, targets: Targets | None) -> Array:
+        if targets not in self._barred:
+            barred = self._barred[targets] = np.zeros(self.nodes + 1, np.uint8)
+            if targets:
                 barred[:] = NOT_A_TARGET
-                barred[targets] = 0
-        return self._barred[id(targets)]
+                barred[targets.nodes] = 0
+        return self._barred[targets]
 
-    def fill(
+    def lister(
         self, kernel: Callable[..., int], sources: Array, selection: Selection, in_full: list[bool], *arguments: object
-    ) -> list[Matrix]:
-        """Run a kernel that fills a list for each source and method, and give it more room whenever it asks."""
+    ) -> Lister:
+        """For a kernel that fills a list for each source and method. Each call overwrites the lists of the last."""
         methods, k = len(in_full), min(selection.k, self.nodes)
         room = min(len(sources) * k, k + (1 << 20))
         best = Best(
@@ -115,12 +103,22 @@ class Workspace:
             mirror=selection.mirror,
             source=np.zeros(1, NODE),
         )
-        row = 0
-        while (row := kernel(best, sources, row, *arguments)) < len(sources):
-            used = int(best.start.max())
-            larger = best._replace(
-                nodes=np.empty((methods, 3 * used + k), NODE), scores=np.empty((methods, 3 * used + k))
-            )
-            larger.nodes[:, :used], larger.scores[:, :used] = best.nodes[:, :used], best.scores[:, :used]
-            best = larger
-        return [Matrix(best.ends[m], best.nodes[m, :end], best.scores[m, :end]) for m, end in enumerate(best.start)]
+
+        def fill() -> list[Matrix]:
+            nonlocal best
+            row = 0
+            best.start.fill(0)
+            while (row := kernel(best, sources, row, *arguments)) < len(sources):
+                best = _with_more_room(best)
+            ends = enumerate(best.start.tolist())
+            return [Matrix(best.ends[m], best.nodes[m, :end], best.scores[m, :end]) for m, end in ends]
+
+        return fill
+
+
+def _with_more_room(best: Best) -> Best:
+    used = int(best.start.max())
+    shape = len(best.start), 3 * used + best.k
+    larger = best._replace(nodes=np.empty(shape, NODE), scores=np.empty(shape))
+    larger.nodes[:, :used], larger.scores[:, :used] = best.nodes[:, :used], best.scores[:, :used]
+    return larger

@@ -10,12 +10,16 @@ import pyarrow as pa
 
 from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers
 from mrlink.mr_jobs.core.sparse import NODE
-from mrlink.mr_jobs.core.strings import from_strings, joined, to_strings
+from mrlink.mr_jobs.core.strings import from_strings, to_strings
 from mrlink.mr_jobs.formats.writer import because_type
 from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.kernels.pairs import strongest_middles
-from mrlink.mr_jobs.scores.methods import NEIGHBOUR_SCORES, REPOST_SCORES, WALKS, Scoring, scores_in
+from mrlink.mr_jobs.kernels.text import joined
+from mrlink.mr_jobs.scores.score import Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.scores.two_hop import TwoHopScore
 
 # Each kind, in words for one and for several. {} stands for the accounts or the count.
 _WORDS = {
@@ -38,7 +42,8 @@ _KIND = {name: number for number, name in enumerate(_WORDS)}
 _NAMES_AN_ACCOUNT = np.array(["{}" in one for one, _ in _WORDS.values()])
 
 # How an account z is linked to the two ends: the matrices that list z for the source and for the target.
-_LINKED = {
+_EITHER_WAY: tuple[MatrixName, ...] = ("out", "in")
+_LINKED: dict[str, tuple[MatrixName, MatrixName]] = {
     "followed_by": ("out", "in"),
     "both_follow": ("out", "out"),
     "follows_both": ("in", "in"),
@@ -68,66 +73,58 @@ def popular(count: int) -> Reasons:
     return reasons
 
 
-def find_reasons(scorer: Scorer, method: str, sources: Array, targets: Array) -> Reasons:
-    graph, scores = scorer.graph, scores_in([method])
-    if method == "learned":
-        scores = {"ppr", *REPOST_SCORES} if graph.has("reposted") else {"ppr"}
+def find_reasons(scorer: Scorer, score: Score, sources: Array, targets: Array) -> Reasons:
+    graph, why = scorer.graph, score.why(scorer.graph)
     kinds, values = reasons = no_reasons(len(sources))
-    if graph.directed and scores.intersection(WALKS):
+    if graph.directed and why.follow_back:
         kinds[scorer.entries("in", sources, targets) > 0, _FOLLOWS] = _KIND["follows_source"]
-    if "rtp" in scores:
+    if why.own_reposts:
         values[:, _REPOSTED] = scorer.entries("reposted", sources, targets)
         kinds[values[:, _REPOSTED] > 0, _REPOSTED] = _KIND["reposted"]
-    if "rtv" in scores:
-        found, values[:, _REPOSTERS] = _strongest(scorer, "rtv", scorer.scoring.via, sources, targets)
+    if why.reposters:
+        found, values[:, _REPOSTERS] = _strongest(scorer, why.reposters, sources, targets)
         kinds[:, _REPOSTERS] = found * _KIND["reposted_by_followee" if graph.directed else "reposted_by_neighbour"]
-    for name, via in _two_hop_views(scores, scorer.scoring.via):
+    for by_score, via in why.middles:  # each for the pairs that those before it left without any
+        along = scorer.but(scoring=Scoring(via=via)) if via else scorer
         rows = np.flatnonzero(kinds[:, _MIDDLES.start] == 0)
-        found, middles = _strongest(scorer, name, via, sources[rows], targets[rows])
-        kinds[rows, _MIDDLES] = found * _how_linked(scorer, via, sources[rows], middles, targets[rows])
+        found, middles = _strongest(along, by_score, sources[rows], targets[rows])
+        kinds[rows, _MIDDLES] = found * _how_linked(along, sources[rows], middles, targets[rows])
         values[rows, _MIDDLES] = middles
     rows = np.flatnonzero(~kinds.any(axis=1))
-    kinds[rows, _OTHERWISE] = _otherwise(scorer, method, sources[rows], targets[rows])
+    kinds[rows, _OTHERWISE] = _otherwise(scorer, why, sources[rows], targets[rows])
     return reasons
 
 
-def _two_hop_views(scores: set[str], via: str) -> list[tuple[str, str]]:
-    """Where to look for shared neighbours, in turn. A walk passes through one much as ra does."""
-    views = [(name, via) for name in sorted(scores.intersection(NEIGHBOUR_SCORES))[:1]]
-    if scores.intersection(WALKS):
-        return [*views, ("ra", "any")]
-    return [*views, ("ra", "path")] if "propflow" in scores else views
-
-
-def _strongest(scorer: Scorer, name: str, via: str, sources: Array, targets: Array) -> tuple[Array, Array]:
+def _strongest(scorer: Scorer, score: Score, sources: Array, targets: Array) -> tuple[Array, Array]:
     """For each pair, whether it has a first, second and third middle, and those middles."""
+    assert isinstance(score, TwoHopScore)
     middles, terms = np.zeros((len(sources), _NAMED), NODE), np.zeros((len(sources), _NAMED))
-    strongest_middles(sources, targets, scorer.reversed_paths((name,), via), middles, terms)
+    strongest_middles(sources, targets, score.paths_from_both_ends(scorer, [score]), middles, terms)
     # Equal contributions read best in the order of their ids.
     return terms > 0, np.take_along_axis(middles, np.lexsort((scorer.graph.position[middles], -terms)), axis=1)
 
 
-def _how_linked(scorer: Scorer, via: str, sources: Array, middles: Array, targets: Array) -> Array | int:
+def _how_linked(scorer: Scorer, sources: Array, middles: Array, targets: Array) -> Array | int:
     """The kind of each middle. Where links are mutual and several kinds are true, it is the first of them."""
     if not scorer.graph.directed:
         return _KIND["shared_neighbour"]
-    if via in _KIND_OF_VIA:
-        return _KIND[_KIND_OF_VIA[via]]
+    if kind := _KIND_OF_VIA.get(scorer.scoring.via):
+        return _KIND[kind]
     of_source, of_target = (
-        {name: scorer.entries(name, np.repeat(end, _NAMED), middles.ravel()) > 0 for name in ("out", "in")}
+        {name: scorer.entries(name, np.repeat(end, _NAMED), middles.ravel()) > 0 for name in _EITHER_WAY}
         for end in (sources, targets)
     )
     true = [of_source[first] & of_target[second] for first, second in _LINKED.values()]
     return np.select(true, [_KIND[name] for name in _LINKED]).reshape(middles.shape)
 
 
-def _otherwise(scorer: Scorer, method: str, sources: Array, targets: Array) -> Array | int:
+def _otherwise(scorer: Scorer, why: Why, sources: Array, targets: Array) -> Array | int:
     """The kind for pairs that have no neighbour and no repost to show."""
-    if "pa" in scores_in([method]):
+    if why.walk:
+        reached = scorer.but(scoring=Scoring()).raw_pairs([why.walk], sources, targets)[why.walk]
+        return np.where(reached, _KIND["longer_path"], _KIND["many_links"])
+    if why.popularity:
         return _KIND["many_links"]
-    if method == "learned":  # a few of its candidates are popular accounts, to which no path need lead
-        walker = scorer.once("for features", lambda: Scorer(scorer.graph, Scoring()))
-        return np.where(walker.raw_pairs(["ppr"], sources, targets)["ppr"], _KIND["longer_path"], _KIND["many_links"])
     return np.where(scorer.entries("out", sources, targets), _KIND["already_linked"], _KIND["longer_path"])
 
 

@@ -11,13 +11,14 @@ import shutil
 import tempfile
 import threading
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from mrjob.job import MRJob
+from mrjob.protocol import RawValueProtocol
 
 from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.errors import InputError, explain
 from mrlink.mr_jobs.core.kernel_cache import compile_watcher
 from mrlink.mr_jobs.core.process import start_quickly
@@ -27,6 +28,8 @@ from mrlink.mr_jobs.task.context import GuestRunner, Task
 from mrlink.mr_jobs.task.protocol import BlockProtocol, routed_key
 
 Records = Iterator[tuple[str, Block]]
+Settings = TypeVar("Settings")
+Summary = TypeVar("Summary")
 
 PUBLISHED = "_files"  # beside a job's part files; Hadoop skips names with an underscore when it reads a folder
 _HEARTBEAT_SECONDS = 10
@@ -42,14 +45,25 @@ class Site:
     shuffle_spill: str | None = None  # folders for blocks that travel by name, on one machine
     output_spill: str | None = None
     paths: dict[str, str] = dataclasses.field(default_factory=dict)  # side files that need no shipping
+    checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files that the driver cannot check
     progress: str | None = None  # a file that the driver watches
     errors: str | None = None  # a folder where a failing task leaves its last words
     hadoop: list[str] = dataclasses.field(default_factory=lambda: ["hadoop"])
 
 
-class BlockJob(MRJob):
-    SETTINGS: ClassVar[Any]  # a dataclass; its fields are also the job's command-line options
+@dataclasses.dataclass
+class NoSummary:
+    pass
+
+
+class BlockJob(MRJob, Generic[Settings, Summary]):
+    """Every job inherits from this, and from nothing else."""
+
+    SETTINGS: type[Settings]  # a dataclass; its fields are also the job's command-line options
+    SUMMARY: type[Summary] = NoSummary  # type: ignore[assignment]  # a dataclass; the driver adds up those of all tasks
     SIDE_FILES: ClassVar[tuple[str, ...]] = ()
+    INPUT: ClassVar[Literal["blocks", "lines", "files"]] = "blocks"  # for files, see reading.py
+    STREAMS_VALUES: ClassVar[bool] = False  # the reducer's values are too many to hold at once
 
     def __init__(self, args: list[str] | None = None, task: Task | None = None) -> None:
         self.task = task or Task()
@@ -69,8 +83,11 @@ class BlockJob(MRJob):
         self.add_file_arg("--settings", help="a JSON file with the options below, as the driver writes it")
         for name in self.SIDE_FILES:
             self.add_file_arg(f"--{name}", help=f"the {name} file that an earlier job published")
-        for field in dataclasses.fields(self.SETTINGS):
+        for field in self._options():
             self.add_passthru_arg("--" + field.name.replace("_", "-"), type=_option_value)
+
+    def _options(self) -> tuple[dataclasses.Field[Any], ...]:
+        return dataclasses.fields(cast(Any, self.SETTINGS))
 
     def load_args(self, args: list[str]) -> None:
         super().load_args(args)
@@ -81,16 +98,16 @@ class BlockJob(MRJob):
         if self.options.settings:
             with open(self.task.path(self.options.settings)) as file:
                 stored = json.load(file)
-        typed = {field.name: getattr(self.options, field.name) for field in dataclasses.fields(self.SETTINGS)}
+        typed = {field.name: getattr(self.options, field.name) for field in self._options()}
         self.settings = self.SETTINGS(**stored["settings"] | {k: v for k, v in typed.items() if v is not None})
         self.site = Site(**stored["site"])
         self.storage = Storage(self.site.hadoop)
         self.threads = self.site.mapper_threads if self.options.run_mapper else self.site.reducer_threads
         self.threads = self.threads or available_cores()
-        self.summary: dict[str, Any] = Counter()  # reaches the driver, which adds up the numbers of all tasks
+        self.summary = self.SUMMARY()
 
     def input_protocol(self) -> Any:
-        return BlockProtocol()
+        return BlockProtocol() if self.INPUT == "blocks" else RawValueProtocol()
 
     def internal_protocol(self) -> Any:
         return BlockProtocol(self.site.shuffle_spill)
@@ -99,19 +116,17 @@ class BlockJob(MRJob):
         return BlockProtocol(self.site.output_spill)
 
     def jobconf(self) -> dict[str, Any]:
-        # Each part file was made to be one task's share.
-        return {"mapreduce.input.fileinputformat.split.minsize": 1 << 50}
+        # Each part file was made to be one task's share. Users' files may be split.
+        return {} if self.INPUT == "files" else {"mapreduce.input.fileinputformat.split.minsize": 1 << 50}
 
     def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
         return self._run_in_threads("mapper", pairs, step_num)
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        if self.STREAMS_VALUES:
+            return super().reduce_pairs(pairs, step_num)
         groups = itertools.groupby(pairs, key=lambda pair: pair[0])
         return self._run_in_threads("reducer", ((key, [block for _, block in run]) for key, run in groups), step_num)
-
-    def stream_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
-        """mrjob's own reduce_pairs, for a reducer whose values are too many to hold at once."""
-        return super().reduce_pairs(pairs, step_num)
 
     def _run_in_threads(self, phase: str, pairs: Iterable[tuple[Any, Any]], step_num: int) -> Records:
         step = self.steps()[step_num]
@@ -119,10 +134,15 @@ class BlockJob(MRJob):
             step[f"{phase}_init"]()
         for records in in_threads(lambda pair: list(step[phase](*pair) or ()), pairs, self.threads):
             yield from records
+        if step[f"{phase}_final"]:
+            yield from step[f"{phase}_final"]() or ()
 
     def side_file(self, name: str) -> str | None:
         shipped = getattr(self.options, name)
-        return self.site.paths.get(name) or (shipped and self.task.path(shipped))
+        path = self.site.paths.get(name) or (shipped and self.task.path(shipped))
+        if name in self.site.checksums and checksum(path) != self.site.checksums[name]:
+            raise InputError(f"the stored {name} is damaged; copy its folder again, or prepare it anew")
+        return path
 
     def required_file(self, name: str) -> str:
         if path := self.side_file(name):
@@ -196,10 +216,10 @@ class BlockJob(MRJob):
 
     def _commit(self) -> None:
         """Move published files into this attempt's output folder. Hadoop keeps that of one attempt only."""
-        if self.summary:
+        if self.summary != self.SUMMARY():
             kind = "m" if self.options.run_mapper else "r"
             with open(self.publish(f"summary-{kind}{self.task.number}"), "w") as file:
-                print(json.dumps(self.summary), file=file)
+                print(json.dumps(vars(self.summary)), file=file)
         published = os.path.join(self.scratch, PUBLISHED)
         output = self.task.jobconf("mapreduce.task.output.dir", ".")
         if not os.path.exists(published):

@@ -1,22 +1,23 @@
-"""The base of the jobs whose mappers read users' files."""
+"""For the jobs whose mappers read users' files: from what the runner feeds a task to chunks."""
 
 import dataclasses
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from mrjob.protocol import BytesValueProtocol
-
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.storage import below_host
 from mrlink.mr_jobs.formats.dialect import Dialect
-from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.job import BlockJob
 
 if TYPE_CHECKING:
-    from mrlink.mr_jobs.formats.rows import Chunk
+    from mrlink.mr_jobs.formats.rows import Chunk, Rows
+    from mrlink.mr_jobs.graph.graph import Graph
 
 MANIFEST = "mrlink-manifest"  # files in a folder of this name hold lines of [file, start, end]: the pieces to read
 
+Place = tuple[int, int, int]  # of a chunk: the file's number, the offset of its piece, and its number in that
 Piece = tuple[int, int, Iterator["Chunk"]]  # the file's number, the offset in it, and the chunks from there on
 
 
@@ -36,50 +37,71 @@ class Reading:
         return self._dialects[self.inputs[file]["dialect"]].but(**self.inputs[file]["differs"])
 
 
-class ReadingJob(BlockJob):
-    """Its first mapper is called with ((file, offset, chunk number), chunk)."""
+def chunks_of(job: BlockJob[Any, Any], lines: Iterable[tuple[None, str]]) -> Iterator[tuple[Place, "Chunk"]]:
+    """What the job's mapper is to be called with. Its settings are a Reading."""
+    from mrlink.mr_jobs.formats.reader import joined_chunks
 
-    def input_protocol(self) -> Any:
-        return BytesValueProtocol()
+    uri, settled = job.task.jobconf("mapreduce.map.input.file"), dict[str, Any]()
+    listed = (_listed_piece(job, line, settled) for _, line in lines)
+    pieces = listed if uri.split("/")[-2] == MANIFEST else [_own_split(job, uri)]
+    chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
+    return joined_chunks(chunks, job.settings.chunk_bytes)
 
-    def jobconf(self) -> dict[str, Any]:
-        return {}  # unlike part files, these may be split
 
-    def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
-        from mrlink.mr_jobs.formats.reader import joined_chunks
+def _listed_piece(job: BlockJob[Reading, Any], line: str, settled: dict[str, Any]) -> Piece:
+    from mrlink.mr_jobs.formats.reader import file_chunks, range_chunks
 
-        self.settled: dict[str, Any] = {}
-        uri = self.task.jobconf("mapreduce.map.input.file")
-        pieces = map(self._listed_piece, pairs) if uri.split("/")[-2] == MANIFEST else [self._own_split(uri)]
-        chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
-        return super().map_pairs(joined_chunks(chunks, self.settings.chunk_bytes), step_num)
+    file, start, end = json.loads(line)
+    path, dialect = job.settings.inputs[file]["path"], job.settings.dialect_of(file)
 
-    def _listed_piece(self, line: tuple[None, bytes]) -> Piece:
-        from mrlink.mr_jobs.formats.reader import file_chunks, range_chunks
+    def whole_file() -> Iterator["Chunk"]:
+        with job.storage.open(path) as stream:
+            yield from file_chunks(stream, dialect, job.settings.chunk_bytes, settled)
 
-        file, start, end = json.loads(line[1])
-        path, dialect = self.settings.inputs[file]["path"], self.settings.dialect_of(file)
+    if end is None:
+        return file, 0, whole_file()
+    return file, start, range_chunks(path, dialect, start, end, job.settings.chunk_bytes)
 
-        def whole_file() -> Iterator["Chunk"]:
-            with self.storage.open(path) as stream:
-                yield from file_chunks(stream, dialect, self.settings.chunk_bytes, self.settled)
 
-        if end is None:
-            return file, 0, whole_file()
-        return file, start, range_chunks(path, dialect, start, end, self.settings.chunk_bytes)
+def _own_split(job: BlockJob[Reading, Any], uri: str) -> Piece:
+    """The runner has cut the file, and feeds this task one split, which is read in bulk."""
+    from mrlink.mr_jobs.formats.reader import split_chunks
+    from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
 
-    def _own_split(self, uri: str) -> Piece:
-        """The runner has cut the file, and feeds this task one split, which is read in bulk."""
-        from mrlink.mr_jobs.formats.reader import split_chunks
-        from mrlink.mr_jobs.formats.sniff import EmptyFile, sniff
+    start = int(job.task.jobconf("mapreduce.map.input.start"))
+    if inputs := job.settings.inputs:
+        file = [below_host(known["path"]) for known in inputs].index(below_host(uri))
+        return file, start, split_chunks(job.stdin, job.settings.dialect_of(file), start)
+    path = uri.removeprefix("file://")
+    try:
+        with job.storage.open(path) as stream:
+            return 0, start, split_chunks(job.stdin, sniff(stream, Dialect(path)), start)
+    except EmptyFile:
+        return 0, start, iter(())
 
-        start = int(self.task.jobconf("mapreduce.map.input.start"))
-        if inputs := self.settings.inputs:
-            file = [below_host(known["path"]) for known in inputs].index(below_host(uri))
-            return file, start, split_chunks(self.stdin, self.settings.dialect_of(file), start)
-        path = uri.removeprefix("file://")
-        try:
-            with self.storage.open(path) as stream:
-                return 0, start, split_chunks(self.stdin, sniff(stream, Dialect(path)), start)
-        except EmptyFile:
-            return 0, start, iter(())
+
+def pairs_in(place: Place, chunk: "Chunk", graph: "Graph") -> Iterator["Rows"]:
+    """The rows of a file of pairs that adds no nodes to the graph. Its first chunk is judged against the graph."""
+    from mrlink.mr_jobs.formats.reader import parse
+
+    for rows in parse(chunk):
+        rows.drop(rows.columns["target"].is_null())
+        if not (any(place[1:]) or chunk.dialect.like):
+            _check_reading(rows, graph)
+        yield rows
+
+
+def _check_reading(rows: "Rows", graph: "Graph") -> None:
+    import pyarrow as pa
+
+    from mrlink.mr_jobs.core.strings import from_strings
+    from mrlink.mr_jobs.formats import evidence
+
+    dialect = rows.chunk.dialect
+    if not (ids := list(itertools.chain(dialect.doubtful_first_row, *dialect.sample))):
+        return
+    known = graph.find(from_strings(pa.array(ids, pa.string()))) >= 0
+    uses = {name: evidence.Use(found, found) for name, found in zip(ids, known.tolist())}
+    tally = evidence.Tally(dialect, links=len(rows), sources=len(rows.columns["source"].unique()))
+    evidence.check_side_file(tally, uses)
+    evidence.check_first_row(dialect, [name for name in dialect.doubtful_first_row if uses[name].mentions])

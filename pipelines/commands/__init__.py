@@ -1,1 +1,1 @@
-"""One module for each command. Its run(chain, edges) reads as the chain of jobs."""
+"""One module for each command. Its run(chain, edges) lays out stages from plan.py, and runs them."""

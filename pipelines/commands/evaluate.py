@@ -3,17 +3,20 @@
 import importlib.util
 from typing import Any
 
-from mrlink.mr_jobs.analysis.list_metrics import ListMetrics
-from mrlink.mr_jobs.analysis.pair_curves import PairCurves
-from mrlink.mr_jobs.analysis.rank_negatives import RankNegatives
+from mrlink.mr_jobs.analysis.pair_curves import Curves
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.scores.methods import GRAPH_SCORES, REPOST_SCORES, is_combination, parse_combination
+from mrlink.mr_jobs.scores.families.combinations import KINDS
+from mrlink.mr_jobs.scores.registry import SCORES, method_named
+from mrlink.mr_jobs.scores.score import Score
+from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.combining import note_approximate_ranks, statistics_for
+from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.graphs import prepare_graph, summarize, time_span
 from mrlink.pipelines.learning import Learning, public
-from mrlink.pipelines.prepare import Dataset, Prepared
 from mrlink.pipelines.report import results
-from mrlink.pipelines.scoring import Pass, statistics_for
+from mrlink.pipelines.scoring import Pass, Prepared
 from mrlink.pipelines.writing import check_ending, whole_file, writable_path
 
 _WHOLE_ROW_WORK = 4e8  # about a second: below this, analyses take every source
@@ -52,56 +55,50 @@ class Trial:
     def __init__(self, chain: Chain, dataset: Dataset, learning: Learning, repeat: int) -> None:
         options, splits = chain.options, dataset.own_split(repeat)
         self.chain, self.options = chain, options
-        self.graph = graph = dataset.prepare(splits)
+        self.graph = graph = prepare_graph(dataset, splits)
         self.truth = "out" if options.keep_existing else "test"
         _check_test_set(chain, dataset, graph)
         if not repeat:
-            dataset.summarize(graph)
+            summarize(dataset, graph.summary)
         sample = {"sample": options.sample, "seed": options.seed + repeat}
         choice = {"having": self.truth} | sample
-        self.side: dict[str, Any] = {
-            "statistics": statistics_for(chain, graph, options.methods, choice if options.sample else None)
-        }
-        self.side["model"] = learning.model_file(dataset, graph, splits)
+        statistics = statistics_for(chain, graph, options.methods, choice if options.sample else None)
+        note_approximate_ranks(chain, None if options.sample else statistics, options.methods)
+        self.side: dict[str, Any] = {"statistics": statistics, "model": learning.model_file(dataset, graph, splits)}
         self.metrics = self._judge_lists(options.methods, choice, announce=not repeat, **self.side)
         self.over_pairs: dict[str, dict[str, Any]] = {}
-        self.analyses: dict[str, Any] = {"graph": results.graph_counts(graph, self.metrics)}
+        self.analyses: dict[str, Any] = {"graph": results.graph_counts(graph.summary, self.metrics)}
         if not options.keep_existing:
             self._analyse(sample, first=not repeat)
-        if options.negatives is not None:
-            every = Pass(chain, graph, options.scoring(), **self.side)
-            job = every.job(
-                RankNegatives, "rank among negatives", negatives=dataset.numbered.summary.get("negatives lines", 0)
-            )
-            self.over_pairs = job.summary["methods"]
+        if dataset.negatives and dataset.read:
+            every, count = Pass(chain, graph, options.scoring(), **self.side), dataset.read.lines.get("negatives", 0)
+            self.over_pairs = plan.lay_out(plan.JUDGE_NEGATIVES, every, negatives=count).finish().methods
         if learning.model:
             self.analyses["learned"] = public(learning.model)
         if not options.work_dir:  # there, a later --resume may still want them
             chain.discard_unless_reusable()
 
-    def _judge_lists(self, methods: list[str], choice: dict[str, Any], announce: bool = False, **side: Any) -> Block:
+    def _judge_lists(self, methods: list[Score], choice: dict[str, Any], announce: bool = False, **side: Any) -> Block:
         lists = Pass(self.chain, self.graph, self.options.scoring(methods), choice, **side)
+        job = plan.lay_out(plan.JUDGE_LISTS, lists, truth=self.truth)
         if announce:
             lists.announce()
-        return lists.job(ListMetrics, "neighbour pairs and metrics", lists.multiplied(), truth=self.truth).block(
-            "metrics"
-        )
+        return job.block("metrics")
 
     def _analyse(self, sample: dict[str, Any], first: bool) -> None:
         """Curves need whole rows, which cost many times what lists do, so on a large graph they take a sample."""
         chain, graph, options = self.chain, self.graph, self.options
-        counts = ["cn"] + (["rtp"] if options.reposts is not None else [])
-        settings = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
-        nodes, whole = graph.counts["nodes"], {"whole_rows": True}
-        budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, settings).expected_work)
-        affordable = max(int(nodes * budget / Pass(chain, graph, settings, whole).expected_work), _LEAST_SAMPLE)
+        counts = [
+            each for each in SCORES.values() if each.counts and (options.reposts is not None or not each.needs_reposts)
+        ]
+        scoring = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
+        nodes, whole = graph.summary.nodes, {"whole_rows": True}
+        budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, scoring).expected_work)
+        affordable = max(int(nodes * budget / Pass(chain, graph, scoring, whole).expected_work), _LEAST_SAMPLE)
         sample = sample | {"sample": min(affordable, options.sample or nodes, nodes)}
-        found = (
-            Pass(chain, graph, settings, sample | whole, **self.side)
-            .job(PairCurves, "curves over all pairs", auc_only=not first)
-            .summary
-        )
-        self.over_pairs = {name: {"auc": found["methods"][name]["auc"]} for name in options.methods}
+        all_pairs = Pass(chain, graph, scoring, sample | whole, **self.side)
+        found: Curves = plan.lay_out(plan.JUDGE_ALL_PAIRS, all_pairs, auc_only=not first).finish()
+        self.over_pairs = {method.name: {"auc": found.methods[method.name]["auc"]} for method in options.methods}
         if first:
             self.analyses |= results.over_all_pairs(options, found, sample["sample"], nodes)
             self.analyses["sweep"] = self._sweep(
@@ -111,23 +108,19 @@ class Trial:
     def _sweep(self, sample: dict[str, Any]) -> dict[str, Any] | None:
         """MAP as the weight moves between two scores: those the user combined, else the best of two kinds."""
         methods = self.options.methods
-        ranked = [name for name in results.ranked(methods, self.metrics) if name in (*GRAPH_SCORES, *REPOST_SCORES)]
-        reposts = [name for name in ranked if name in REPOST_SCORES]
-        others = [name for name in ranked if name not in REPOST_SCORES]
-        chosen = next(
-            (list(parse_combination(name).weights) for name in methods if is_combination(name)),
-            others[:1] + reposts[:1] + ranked,
-        )
-        if len(parts := list(dict.fromkeys(chosen))[:2]) < 2:
+        ranked = [each for each in results.ranked(methods, self.metrics) if not (each.parts or each.needs_model)]
+        others, reposts = ([each for each in ranked if each.needs_reposts == kind] for kind in (False, True))
+        chosen = next((list(each.parts) for each in methods if each.parts), others[:1] + reposts[:1] + ranked)
+        if len(parts := [each.name for each in dict.fromkeys(chosen)][:2]) < 2:
             return None
         swept = [
-            f"{kind}:{parts[0]}={1 - weight:g},{parts[1]}={weight:g}"
-            for kind in ("combine", "borda")
+            method_named(f"{kind}:{parts[0]}={1 - weight:g},{parts[1]}={weight:g}")
+            for kind in KINDS
             for weight in _SWEEP
         ]
         choice = sample | {"having": "test"}
         statistics = statistics_for(
-            self.chain, self.graph, swept, choice if sample["sample"] < self.graph.counts["nodes"] else sample
+            self.chain, self.graph, swept, choice if sample["sample"] < self.graph.summary.nodes else sample
         )
         metrics = self._judge_lists(swept, choice, statistics=statistics)
         scores = results.means(metrics)[:, 0].reshape(2, -1).tolist()
@@ -141,19 +134,19 @@ class Trial:
 
 
 def _check_test_set(chain: Chain, dataset: Dataset, graph: Prepared) -> None:
-    options, counts = chain.options, graph.counts
-    name = next((file.dialect.name for file in dataset.files if file.dialect.role == "test"), None)
-    if not counts["links"] or not graph.facts["entries"]:
+    options, counts = chain.options, graph.summary
+    name = dataset.test[0].dialect.name if dataset.test else None
+    if not counts.links or not counts.entries:
         raise InputError("no link is left for training; hide fewer links, or raise --max-degree")
     if options.keep_existing:
         return
-    if not counts.get("test links"):
+    if not counts.test_links:
         if name:
             remedy = f"{name}: give a file with new links"
         else:
-            remedy = "raise --holdout" if options.holdout else f"choose an earlier --before{dataset.time_span(graph)}"
-        apart = ", apart from links already in training" if counts["test in training"] else ""
+            remedy = "raise --holdout" if options.holdout else f"choose an earlier --before{time_span(dataset, counts)}"
+        apart = ", apart from links already in training" if counts.test_links_in_training else ""
         raise InputError(f"the test set is empty{apart}; {remedy}")
-    if not counts["test links of known nodes"]:
+    if not counts.test_links_of_known_nodes:
         remedy = f"{name}: use the same ids in both" if name else "hide fewer links"
         raise InputError(f"the test links share no node with the training graph; {remedy}")

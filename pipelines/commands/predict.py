@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from mrlink.mr_jobs.analysis.top_n import TopN
-from mrlink.mr_jobs.scores.methods import parts_of
-from mrlink.mr_jobs.top_k import TopK
-from mrlink.pipelines import sizing
-from mrlink.pipelines.chain import Chain
+from mrlink.mr_jobs.analysis.excluded_pairs import Excluded
+from mrlink.mr_jobs.formats.evidence import check_skipped
+from mrlink.mr_jobs.task.writing import Written
+from mrlink.pipelines import plan
+from mrlink.pipelines.chain import Chain, Job
+from mrlink.pipelines.combining import note_approximate_ranks, statistics_for
+from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.feeding import read_ids
+from mrlink.pipelines.graphs import prepare_graph, summarize
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
-from mrlink.pipelines.prepare import Dataset
 from mrlink.pipelines.progress import counted
-from mrlink.pipelines.scoring import Pass, statistics_for
+from mrlink.pipelines.scoring import Pass
 
 
 def run(chain: Chain, edges: Any) -> Any:
@@ -22,45 +24,48 @@ def run(chain: Chain, edges: Any) -> Any:
     destination = Destination(chain, options.output, options.format, dataset.paths)
     sources, source_count = read_ids(chain, dataset.sources) if dataset.sources else (None, None)
     targets, _ = read_ids(chain, dataset.targets) if dataset.targets else (None, None)
+    graph = prepare_graph(dataset)
+    summarize(dataset, graph.summary)
 
-    graph = dataset.prepare()
-    dataset.summarize(graph)
     scoring = Pass(chain, graph, options.scoring(), source_count=source_count, sources=sources, targets=targets)
-    last_title = f"neighbour pairs and top {'N' if options.top_n else 'K'}"
-    if options.plan:
-        return _plan(scoring, learning, last_title)
-    scoring.announce()
-    if source_count and (unknown := source_count - scoring.start.summary["sources"]) > 0:
-        note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
-    scoring.side |= {
-        "statistics": statistics_for(chain, graph, options.methods),
-        "model": learning.model_file(dataset, graph),
-    }
-
-    writing: dict[str, Any] = {"form": destination.part_form, "explain": options.explain, "fill": options.fill}
-    writing["id_type"] = dataset.integer_type
+    excluded = plan.lay_out(plan.EXCLUDE, scoring, files=dataset.exclude) if dataset.exclude else None
+    statistics = statistics_for(chain, graph, options.methods)
+    scoring.side |= {"excluded": excluded, "statistics": statistics, "model": learning.model_file(dataset, graph)}
+    writing = {"form": destination.part_form, "id_type": dataset.integer_type, "explain": options.explain}
+    job: Job[Written]
     if options.top_n:
-        job = scoring.job(TopN, last_title, **writing)
+        job = plan.lay_out(plan.TOP_N, scoring, **writing)
     else:
-        rows = scoring.start.summary["sources"] * options.top_k * len(options.methods)
-        job = scoring.job(
-            TopK, last_title, scoring.multiplied(), chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER), **writing
-        )
-    filled = f", {job.summary.get('filled', 0):,} of them popular accounts" if options.fill else ""
-    note("output", counted(job.summary["rows"], "suggestion") + filled)
+        job = plan.lay_out(plan.PREDICT, scoring, **writing, fill=options.fill)
+    if options.plan:
+        return _as_plan(job, scoring)
+
+    if excluded:
+        _note_exclusions(dataset, excluded.finish())
+    scoring.announce()
+    if source_count and (unknown := source_count - scoring.start.finish().sources) > 0:
+        note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
+    note_approximate_ranks(chain, statistics, options.methods)
+    written = job.finish()
+    note(
+        "output", counted(written.rows, "suggestion") + f", {written.filled:,} of them popular accounts" * options.fill
+    )
     return destination.deliver(job, dataset.id_type)
 
 
-def _plan(scoring: Pass, learning: Learning, last_title: str) -> Any:
-    options = scoring.chain.options
-    steps = ["read and number nodes", "symmetrize", "row-normalize"]
-    if parts_of(options.methods):
-        steps += ["start matrix", "score statistics"]
-    if learning.trains:
-        steps += ["symmetrize without some links", "row-normalize", "start matrix", "training rows"]
-    multiplies = [] if options.top_n else scoring.multiply_titles
-    scored = ["start matrix", *multiplies, f"{last_title}: {', '.join(options.methods)}"]
-    steps += [f"{step} ({counted(scoring.tasks, 'task')})" for step in scored]
+def _note_exclusions(dataset: Dataset, excluded: Excluded) -> None:
+    check_skipped(dataset.exclude[0].dialect, excluded.skipped_lines, excluded.pairs)
+    text = f"{counted(excluded.pairs, 'pair')}, {excluded.unknown_pairs:,} of them with an id that the graph lacks"
+    skipped = f"; {counted(excluded.skipped_lines, 'bad line')} skipped" if excluded.skipped_lines else ""
+    dataset.chain.progress.note("excluded", text + skipped)
+
+
+def _as_plan(last: Job[Any], scoring: Pass) -> Any:
+    """The steps of the scoring pass itself also say what they score, and in how many tasks."""
     import pyarrow as pa
 
-    return pa.table({"step": steps})
+    lines = []
+    for title, owner in last.steps():
+        title += f": {', '.join(scoring.scoring.names)}" if owner is last else ""
+        lines.append(title + f" ({counted(scoring.tasks, 'task')})" * (owner in (scoring.start, last.source, last)))
+    return pa.table({"step": lines})

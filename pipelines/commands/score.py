@@ -2,21 +2,17 @@
 
 from typing import Any
 
-from mrlink.mr_jobs.analysis.score_pairs import ScorePairs
-from mrlink.mr_jobs.analysis.top_n import TopN
 from mrlink.mr_jobs.formats.evidence import check_skipped
-from mrlink.mr_jobs.scores.methods import NEIGHBOUR_SCORES, REPOST_SCORES
-from mrlink.pipelines import sizing
-from mrlink.pipelines.chain import Chain
-from mrlink.pipelines.feeding import Reading
+from mrlink.mr_jobs.task.writing import Written
+from mrlink.pipelines import plan
+from mrlink.pipelines.chain import Chain, Job
+from mrlink.pipelines.combining import note_approximate_ranks, statistics_for
+from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.graphs import prepare_graph, summarize
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
-from mrlink.pipelines.prepare import Dataset
 from mrlink.pipelines.progress import counted
-from mrlink.pipelines.runners.base import Launch
-from mrlink.pipelines.scoring import Pass, statistics_for
-
-_WALK_SLOWDOWN = 20  # a pair costs a walk from its source
+from mrlink.pipelines.scoring import Pass
 
 
 def run(chain: Chain, edges: Any) -> Any:
@@ -24,35 +20,26 @@ def run(chain: Chain, edges: Any) -> Any:
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
     destination = Destination(chain, options.output, options.format, dataset.paths)
-    graph = dataset.prepare()
-    dataset.summarize(graph)
-    scoring = Pass(chain, graph, options.scoring(top_n=options.least_plausible))
+    graph = prepare_graph(dataset)
+    summarize(dataset, graph.summary)
+    scoring, form = Pass(chain, graph, options.scoring(top_n=options.least_plausible)), destination.part_form
+    job: Job[Written]
     if options.least_plausible:
-        job = scoring.job(
-            TopN,
-            "least plausible links",
-            form=destination.part_form,
-            id_type=dataset.integer_type,
-            least_plausible=True,
-        )
-        note("output", counted(job.summary["rows"], "link"))
+        job = plan.lay_out(plan.LEAST_PLAUSIBLE, scoring, form=form, id_type=dataset.integer_type, least_plausible=True)
+        note("output", counted(job.finish().rows, "link"))
         return destination.deliver(job, dataset.id_type)
 
-    quick = set(options.methods) <= {*NEIGHBOUR_SCORES, *REPOST_SCORES, "pa"}
-    reading = Reading(chain, dataset.pairs, sizing.BYTES_PER_MAPPER / (1 if quick else _WALK_SLOWDOWN))
-    settings = scoring.settings | reading.settings | {"form": destination.part_form}
-    launch = Launch(
-        ScorePairs, ["score pairs"], settings, reading.size, reading.mappers, reading.mappers, scoring.memory
-    )
-    statistics, model = statistics_for(chain, graph, options.methods), learning.model_file(dataset, graph)
-    job = chain.job(launch, reading.feed, graph=graph.job, statistics=statistics, model=model)
-    counts = job.summary
-    check_skipped(dataset.pairs[0].dialect, counts["skipped lines"], counts["rows"])
+    statistics = statistics_for(chain, graph, options.methods)
+    note_approximate_ranks(chain, statistics, options.methods)
+    scoring.side |= {"statistics": statistics, "model": learning.model_file(dataset, graph)}
+    job = plan.lay_out(plan.SCORE_PAIRS, scoring, files=dataset.pairs, form=form)
+    written = job.finish()
+    check_skipped(dataset.pairs[0].dialect, written.skipped_lines, written.rows)
     note(
         "output",
-        f"{counted(counts['rows'], 'pair')}; scored 0: {counts['unknown pairs']:,} with an unknown id, "
-        f"{counts['self pairs']:,} of a node with itself",
+        f"{counted(written.rows, 'pair')}; scored 0: {written.unknown_pairs:,} with an unknown id, "
+        f"{written.self_pairs:,} of a node with itself",
     )
-    if counts["skipped lines"]:
-        note("output", f"{counted(counts['skipped lines'], 'bad line')} of pairs skipped")
+    if written.skipped_lines:
+        note("output", f"{counted(written.skipped_lines, 'bad line')} of pairs skipped")
     return destination.deliver(job, dataset.pairs[0].id_type or dataset.id_type)

@@ -4,8 +4,9 @@ from typing import Any
 
 from mrlink.mr_jobs.scores.learned.model import model_text
 from mrlink.pipelines.chain import Chain
+from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.graphs import prepare_graph, summarize
 from mrlink.pipelines.learning import Learning, describe, public
-from mrlink.pipelines.prepare import Dataset
 from mrlink.pipelines.writing import check_ending, whole_file, writable_path
 
 
@@ -14,8 +15,8 @@ def run(chain: Chain, edges: Any) -> dict[str, Any]:
     dataset = Dataset(chain, edges, learning.wanted)
     check_ending(chain.options.output, ["json"])
     output = writable_path(chain.options.output, dataset.paths)
-    graph = dataset.prepare()
-    dataset.summarize(graph)
+    graph = prepare_graph(dataset)
+    summarize(dataset, graph.summary)
     model = learning.train(dataset, graph, [])
     chain.progress.note("learned", describe(model))
     with whole_file(output) as file:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from mrlink.mr_jobs.scores.registry import SCORES
+
 # The Okabe-Ito colours, which survive colour blindness, and four dark ones. Dashes tell neighbours apart.
 _COLOURS = [
     "#0072B2",
@@ -134,7 +136,7 @@ def _over_all_pairs(result: dict[str, Any], metric: str) -> Iterator[tuple[str, 
     series = {name: (top["n"], top["precision"]) for name, top in result["top_n"].items()}
     yield "Precision of the top N", source, _lines(_axes("N, the number of best pairs", "precision", "x"), series)
     for name, chance in result["chance"].items():
-        label = {"cn": "common neighbours", "rtp": "reposts"}[name]
+        label = SCORES[name].counts
         axes = _axes(f"{label} (lower end of each class)", "share that became links")
         axes.plot(list(map(str, chance["count"])), chance["chance"], "o-", color=_COLOURS[0])
         yield f"Chance of a link by {label}", source, axes

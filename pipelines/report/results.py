@@ -6,10 +6,13 @@ import numpy as np
 
 from mrlink.mr_jobs.analysis.list_metrics import UNIT
 from mrlink.mr_jobs.analysis.metrics import METRICS
+from mrlink.mr_jobs.analysis.pair_curves import Curves
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, unnest
+from mrlink.mr_jobs.graph.schema import GraphSummary
+from mrlink.mr_jobs.scores.score import Score
+from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.options import Options
-from mrlink.pipelines.prepare import Dataset, Prepared
 
 _RESAMPLES = 1000
 _CONFIDENCE = (0.025, 0.975)
@@ -20,7 +23,7 @@ def means(metrics: Block) -> Array:
     return metrics["bucket/sums"].sum(axis=0) / UNIT / max(metrics["bucket/sources"].sum(), 1)
 
 
-def ranked(methods: list[str], metrics: Block) -> list[str]:
+def ranked(methods: list[Score], metrics: Block) -> list[Score]:
     return [methods[at] for at in np.argsort(-means(metrics)[:, 0], kind="stable")]
 
 
@@ -37,7 +40,7 @@ def _resampled(metrics: Block, seed: int) -> Array:
 def combine(
     options: Options, dataset: Dataset, trials: list[Block], over_pairs: list[dict[str, dict[str, Any]]]
 ) -> dict[str, Any]:
-    methods, first = options.methods, trials[0]
+    methods, first = _names(options), trials[0]
     names = [name if name == "coverage" else f"{name}@{options.top_k}" for name in METRICS]
     values = np.array([means(trial) for trial in trials])
     # Repeats share their sources, so they do not narrow the interval: it is the first split's, around the mean.
@@ -65,6 +68,10 @@ def combine(
     return result
 
 
+def _names(options: Options) -> list[str]:
+    return [method.name for method in options.methods]
+
+
 def _task(options: Options, dataset: Dataset) -> dict[str, Any]:
     if options.keep_existing:
         text = "reconstruction of the training links: a sanity check, not a forecast"
@@ -86,7 +93,7 @@ def _task(options: Options, dataset: Dataset) -> dict[str, Any]:
 
 
 def _verdict(options: Options, metric: str, scores: Array, resampled: Array) -> dict[str, Any]:
-    methods, order = options.methods, np.argsort(-scores, kind="stable")
+    methods, order = _names(options), np.argsort(-scores, kind="stable")
     winner = methods[order[0]]
     text, lead = f"{winner} has {metric.upper()} {scores[order[0]]:.4f}.", None
     if len(methods) > 1:
@@ -147,27 +154,26 @@ def attachment_exponent(degree: Array, nodes: Array, gains: Array) -> dict[str, 
     }
 
 
-def graph_counts(graph: Prepared, metrics: Block) -> dict[str, Any]:
-    counts = graph.counts
+def graph_counts(graph: GraphSummary, metrics: Block) -> dict[str, Any]:
     return {
         "directed": graph.directed,
-        "nodes": counts["nodes"],
-        "training_links": counts["links"],
-        "test_links": counts.get("test links", 0),
-        "test_links_already_in_training": counts["test in training"],
-        "test_links_of_unseen_nodes": counts.get("test links of unseen nodes", 0),
+        "nodes": graph.nodes,
+        "training_links": graph.links,
+        "test_links": graph.test_links,
+        "test_links_already_in_training": graph.test_links_in_training,
+        "test_links_of_unseen_nodes": graph.test_links_of_unseen_nodes,
         "sources": int(metrics["bucket/sources"].sum()),
         "beyond_two_hops": metrics["beyond two hops"] / max(metrics["links"], 1),
     }
 
 
-def over_all_pairs(options: Options, found: dict[str, Any], sources: int, nodes: int) -> dict[str, Any]:
-    methods, listed = found["methods"], options.methods
-    basis = {"sources": sources, "sampled": sources < nodes, "pairs": found["pairs"], "test_links": found["test links"]}
+def over_all_pairs(options: Options, found: Curves, sources: int, nodes: int) -> dict[str, Any]:
+    methods, listed = found.methods, _names(options)
+    basis = {"sources": sources, "sampled": sources < nodes, "pairs": found.pairs, "test_links": found.test_links}
     return {
         "all_pairs": basis | {"binned": [name for name in listed if methods[name]["binned"]]},
         "curves": {name: methods[name]["curve"] for name in listed},
         "top_n": {name: methods[name]["top"] for name in listed},
         "chance": {name: each["chance"] for name, each in methods.items() if "chance" in each},
-        "overlap": [row for row in found["overlap"]["rows"] if set(row["methods"]) <= set(listed)],
+        "overlap": [row for row in found.overlap if set(row["methods"]) <= set(listed)],
     }

@@ -1,14 +1,12 @@
 """What every runner does: find its settings, start an mrjob job, follow it, and explain a failure."""
 
 import contextlib
-import dataclasses
 import io
 import json
 import logging
 import os
 import re
 import sys
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 from mrjob.conf import combine_opts, find_mrjob_conf, load_opts_from_mrjob_confs
@@ -16,43 +14,10 @@ from mrjob.options import _combiners
 
 from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError, explain
 from mrlink.mr_jobs.core.storage import is_uri
-from mrlink.mr_jobs.task.job import BlockJob
+from mrlink.pipelines.launch import Feed, Launch
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners.filesystems import Files
-
-
-@dataclasses.dataclass
-class Memory:
-    """What one task needs beyond the interpreter and its libraries, in bytes."""
-
-    mapped: float = 0
-    heap: float = 0
-    per_thread: float = 0
-
-
-@dataclasses.dataclass
-class Launch:
-    job: type[BlockJob]
-    titles: list[str]  # of its steps
-    settings: dict[str, Any]
-    total: float = 1  # what its tasks' progress adds up to
-    mappers: int = 1
-    reducers: int = 1
-    memory: Memory = dataclasses.field(default_factory=Memory)
-    reports: bool = True  # its tasks write summaries
-
-
-@dataclasses.dataclass
-class Feed:
-    """A job's input when that is not another job's output: lines for each mapper, and files for Hadoop to split."""
-
-    key: str
-    lines: list[list[str]]
-    splittable: list[str] = dataclasses.field(default_factory=list)
-    least_split: int = 1
-    ready: Callable[[], None] = lambda: None  # fills in the above, which may mean uploading, once the job has to run
-    unchanged: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext  # surrounds the run
 
 
 class Runner:
@@ -116,7 +81,14 @@ class Runner:
         """Run the job to its end through mrjob."""
         settings_path = os.path.join(self.scratch, "settings.json")
         with open(settings_path, "w") as file:
-            file.write(json.dumps({"settings": launch.settings, "site": site | {"reducers": launch.reducers}}))
+            file.write(
+                json.dumps(
+                    {
+                        "settings": launch.settings,
+                        "site": site | {"reducers": launch.reducers, "checksums": launch.checksums},
+                    }
+                )
+            )
         arguments = [
             *arguments,
             "-r",

@@ -15,7 +15,8 @@ from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.storage import is_uri, literal
 from mrlink.mr_jobs.task.reading import MANIFEST
 from mrlink.pipelines.folders import WORK_FOLDER
-from mrlink.pipelines.runners.base import Feed, Launch, Runner
+from mrlink.pipelines.launch import Feed, Launch
+from mrlink.pipelines.runners.base import Runner
 from mrlink.pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs
 from mrlink.pipelines.sizing import JVM_HEAP_MB, container_megabytes, threads_that_fit
 

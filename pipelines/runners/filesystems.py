@@ -3,18 +3,17 @@
 import contextlib
 import glob
 import hashlib
-import mmap
 import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
+from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.storage import Storage, literal
 from mrlink.mr_jobs.core.threads import available_cores, in_threads
 
 _PATHS_PER_COMMAND = 500
-_CHECKSUM_PIECE = 32 << 20
 
 
 class Entry(NamedTuple):
@@ -64,8 +63,7 @@ class Files:
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def _checksums(self, entries: Entries) -> Sequence[Any]:
-        pieces = [(entry, start) for entry in entries for start in range(0, entry.size, _CHECKSUM_PIECE)]
-        return tuple(in_threads(lambda piece: _checksum_of_piece(*piece), pieces, available_cores()))
+        return tuple(in_threads(checksum, (entry.path for entry in entries), available_cores()))
 
     def put(self, local: str, path: str) -> None:
         shutil.copyfile(local, path)
@@ -75,16 +73,8 @@ class Files:
             shutil.rmtree(folder, ignore_errors=True)
 
     def move_parts(self, source: str, folder: str) -> None:
-        """Make the part files in source the contents of a folder that is empty or missing."""
+        """Make the files in source, but for summaries, the contents of a folder that is empty or missing."""
         raise NotImplementedError
-
-
-def _checksum_of_piece(entry: Entry, start: int) -> int:
-    import xxhash
-
-    size = min(entry.size - start, _CHECKSUM_PIECE)
-    with open(entry.path, "rb") as file, mmap.mmap(file.fileno(), size, prot=mmap.PROT_READ, offset=start) as piece:
-        return xxhash.xxh3_64_intdigest(piece)
 
 
 def _raise(error: OSError) -> None:
@@ -189,7 +179,7 @@ class S3Files(Files):
         written = []
         try:
             for entry in self.list(source):
-                if (name := entry.path.rpartition("/")[2]).startswith("part-"):
+                if (name := entry.path.rpartition("/")[2]).partition("-")[0] != "summary":
                     written.append(self._address(f"{folder}/{name}"))
                     self.client.copy(self._address(entry.path), **written[-1])
             self.client.put_object(Body=b"", **self._address(f"{folder}/_SUCCESS"))

@@ -20,7 +20,8 @@ from mrlink.mr_jobs.core.threads import available_cores
 from mrlink.mr_jobs.task.context import GuestRunner
 from mrlink.mr_jobs.task.reading import MANIFEST
 from mrlink.pipelines.folders import WORK_FOLDER, locked, temporary_folder
-from mrlink.pipelines.runners.base import Feed, Launch, Runner
+from mrlink.pipelines.launch import Feed, Launch
+from mrlink.pipelines.runners.base import Runner
 from mrlink.pipelines.runners.filesystems import Files
 from mrlink.pipelines.sizing import threads_that_fit
 
@@ -112,7 +113,7 @@ class Inline(Runner):
         site |= {"mapper_threads": math.ceil(threads / self._at_once(launch.mappers))}
         site |= {"reducer_threads": math.ceil(threads / self._at_once(launch.reducers))}
         arguments = ["--local-tmp-dir", temporary, "--num-cores", str(self.cores), *self._arguments()]
-        with self._watched(launch.total):
+        with self._watched(launch.total()):
             self.start(launch, site, arguments, [f"{glob.escape(source)}/part-*"], folder)
         self.files.remove(temporary)
 

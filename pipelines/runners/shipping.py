@@ -13,7 +13,7 @@ from mrlink.pipelines.writing import whole_file
 CODE_NAME = "mrlink-jobs.zip"
 LIBRARIES_NAME = "mrlink-libraries"
 
-_LIBRARIES = ["mrjob", "numba", "numpy", "pyarrow"]
+_LIBRARIES = ["mrjob", "numba", "numpy", "pyarrow", "xxhash"]
 _FOR_NEWER_PYTHONS = ["setuptools", "standard-pipes"]
 
 

@@ -39,9 +39,10 @@ def run() -> NoReturn:
                 signal.signal(number, _stop)
         sys.unraisablehook = _unraisable
         from mrlink.mr_jobs.core.process import start_quickly
+
+        start_quickly()  # before numpy is loaded
         from mrlink.pipelines.cli import main, set_up_streams
 
-        start_quickly()
         set_up_streams()
         status = main(sys.argv[1:])
     except KeyboardInterrupt:

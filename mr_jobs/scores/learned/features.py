@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, batches, row_numbers
+from mrlink.mr_jobs.core.arrays import Array, batches, inverse, logarithm, row_numbers
 from mrlink.mr_jobs.core.sparse import NO_VALUES, Matrix
+from mrlink.mr_jobs.graph.schema import VIA, Via
 from mrlink.mr_jobs.kernels import features as kernels
 from mrlink.mr_jobs.kernels.pairs import two_hop_pairs
-from mrlink.mr_jobs.kernels.two_hop import Paths
-from mrlink.mr_jobs.scores.definitions import inverse, logarithm
-from mrlink.mr_jobs.scores.methods import REPOST_SCORES, VIA, Scoring
+from mrlink.mr_jobs.scores.candidates import Selection
+from mrlink.mr_jobs.scores.families.attachment import PA
+from mrlink.mr_jobs.scores.families.neighbours import CN, JACCARD, RA
+from mrlink.mr_jobs.scores.families.reposts import RTP, RTV
+from mrlink.mr_jobs.scores.families.walks import PPR
+from mrlink.mr_jobs.scores.score import Score
 from mrlink.mr_jobs.scores.scorer import Scorer
-from mrlink.mr_jobs.scores.workspace import Selection
+from mrlink.mr_jobs.scores.settings import Scoring
 
 # How many of each score's best become candidates.
-CANDIDATES = {"ppr": 50, "ra": 25, "cn": 15, "pa": 5, "rtp": 20, "rtv": 20}
+CANDIDATES: dict[Score, int] = {PPR: 50, RA: 25, CN: 15, PA: 5, RTP: 20, RTV: 20}
 _UNDIRECTED_ONLY = ("tie share", "tie overlap", "triangles", "source clustering")
 
 
@@ -30,19 +34,19 @@ class Inputs(NamedTuple):
 class Features:
     def __init__(self, scorer: Scorer, inputs: Inputs) -> None:
         # The user's --alpha or --via are for the scores that they list. A model must always see the same features.
-        self.scorer = scorer.once("for features", lambda: Scorer(scorer.graph, Scoring()))
-        self.graph, self.inputs = scorer.graph, inputs
+        self.along = {via: scorer.but(scoring=Scoring(via=via)) for via in VIA}
+        self.scorer, self.graph, self.origin, self.inputs = self.along["path"], scorer.graph, scorer.origin, inputs
 
     def candidates(
         self, sources: Array, selection: Selection, asked: Matrix | None = None, at_least: int = 0
     ) -> tuple[Matrix, dict[str, Array]]:
         """The pairs to rank, and their features. With asked pairs, a value is 1 + the index of an asked one, else 0."""
         selection = selection._replace(floor=0.0, ranked=True)
-        lists: dict[str, Matrix] = {}
-        for name, count in CANDIDATES.items():
-            if self.inputs.reposts or name not in REPOST_SCORES:
+        lists: dict[Score, Matrix] = {}
+        for score, count in CANDIDATES.items():
+            if self.inputs.reposts or not score.needs_reposts:
                 lists |= self.scorer.lists(
-                    [name], sources, selection._replace(k=max(count, at_least * (name == "ppr")))
+                    [score], sources, selection._replace(k=max(count, at_least * (score is PPR)))
                 )
         indptr, targets, values = self.scorer.join([*lists.values(), *filter(None, [asked])])
         pairs = Matrix(indptr, targets, values[-1] if asked else NO_VALUES)
@@ -50,18 +54,20 @@ class Features:
         scores = {"ppr": values[0]} | dict(self._scores(sources, pairs, sources[row]))
         columns = dict(self._context(sources[row], targets)) | scores
         starts = indptr[:-1][np.diff(indptr) > 0]
-        for name, score in scores.items():
-            best = np.repeat(np.maximum.reduceat(score * listed, starts), np.diff(starts, append=len(row)))
-            columns[f"{name} / best"] = score * inverse(best)
+        table = np.array(list(scores.values()))
+        best = np.maximum.reduceat(table * listed, starts, axis=1)
+        shares = table * np.repeat(inverse(best.ravel()).reshape(best.shape), np.diff(starts, append=len(row)), axis=1)
+        columns |= {f"{name} / best": share for name, share in zip(scores, shares)}
         return pairs, columns
 
     def _scores(self, sources: Array, pairs: Matrix, u: Array) -> Iterator[tuple[str, Array]]:
         """The features for which more is better. Each also comes as a share of the source's best."""
         graph, v = self.graph, pairs.indices
-        for via in ("any", "followees") if graph.directed else ("any",):
+        vias: list[Via] = ["any", "followees"] if graph.directed else ["any"]
+        for via in vias:
             found = self._three_hops(via, sources, pairs)
             degree = np.maximum(graph.degree("neighbours" if via == "any" else "in")[v], 1)
-            own = np.maximum(graph.degree(VIA[via][0])[u], 1)
+            own = np.maximum(self.origin.own_degree(VIA[via].first, u), 1)
             if via == "any":
                 found["jaccard"] = found["cn"] / (own + degree - found["cn"])
                 found["cn of target"] = found["cn"] / degree
@@ -74,78 +80,83 @@ class Features:
                 yield (name if via == "any" else f"{name} via {via}"), found[name]
         if graph.directed:
             for via in ("path", "followers"):
-                for name, score in self.scorer.raw_pairs(["ra", "jaccard"], u, v, via).items():
-                    yield f"{name} via {via}", score
-            yield "ra backward", self.scorer.raw_pairs(["ra"], v, u, "path")["ra"]
+                for score, values in self.along[via].raw_pairs([RA, JACCARD], u, v).items():
+                    yield f"{score} via {via}", values
+            backward, followers = np.zeros((1, len(u))), self.origin.own_rows("in")
+            paths = RA.paths(self.scorer, [RA])._replace(
+                first=graph.matrix("out"), second=followers, arriving=followers
+            )
+            two_hop_pairs(v, u, paths, backward)
+            yield "ra backward", backward[0]
         if graph.weighted:
-            yield "weighted ra", self.scorer.raw_pairs(["ra"], u, v, "any")["ra"]
+            yield "weighted ra", self.along["any"].raw_pairs([RA], u, v)[RA]
         if self.inputs.reposts:
-            yield from self.scorer.raw_pairs(list(REPOST_SCORES), u, v).items()
+            yield from ((score.name, values) for score, values in self.scorer.raw_pairs([RTP, RTV], u, v).items())
             yield "rtp backward", self.scorer.entries("reposted", v, u)
             yield "reposts of target", graph.strength("reposted by")[v]
         yield "target degree", graph.degree("in")[v]
 
-    def _three_hops(self, via: str, sources: Array, pairs: Matrix) -> dict[str, Array]:
-        graph, space = self.graph, self.scorer.workspace
-
-        def unweighted_paths() -> Paths:
-            onward = graph.degree(VIA[via][1])
-            share = np.column_stack(
-                [np.ones(graph.size), inverse(onward), inverse(logarithm(onward + 1)), inverse(np.sqrt(onward))]
-            )
-            return self.scorer.paths(("cn",), via=via)._replace(share=share, mix=np.zeros((0, 3)))
-
+    def _three_hops(self, via: Via, sources: Array, pairs: Matrix) -> dict[str, Array]:
+        scorer, space = self.along[via], self.scorer.workspace
+        paths = CN.paths(scorer, [CN])._replace(share=scorer.once(_direct_shares, via), mix=np.zeros((0, 3)))
         result = np.empty((len(kernels.COLUMNS), len(pairs.indices)))
-        last = graph.matrix("neighbours" if via == "any" else "in")
-        kernels.three_hop_features(
-            sources,
-            pairs,
-            self.scorer.once(("features", via), unweighted_paths),
-            last,
-            space.sums,
-            space.through,
-            result,
-        )
+        last = self.graph.matrix("neighbours" if via == "any" else "in")
+        kernels.three_hop_features(sources, pairs, paths, last, space.sums, space.through, result)
         return dict(zip(kernels.COLUMNS, result))
 
     def _context(self, u: Array, v: Array) -> Iterator[tuple[str, Array]]:
-        graph, scorer = self.graph, self.scorer
-        clustering = scorer.once("clustering", lambda: np.full(graph.size, -1.0))
-        kernels.clustering(graph.matrix("neighbours"), np.append(u, v), clustering)
+        graph, scorer, origin = self.graph, self.scorer, self.origin
+        clustering = scorer.once(_clustering_to_fill_in)
+        kernels.clustering(graph.matrix("neighbours"), v, clustering)
         yield "target clustering", clustering[v]
-        yield "source degree", graph.degree("out")[u]
+        yield "source degree", origin.own_degree("out", u)
         if graph.directed:
             yield "follows back", scorer.entries("out", v, u, values="none")
-            for end, nodes in (("source", u), ("target", v)):
-                outward, inward, either = (graph.degree(name)[nodes] for name in ("out", "in", "neighbours"))
-                yield f"{end} returns follows", (outward + inward - either) / np.maximum(inward, 1)
-                yield f"{end} is followed back", (outward + inward - either) / np.maximum(outward, 1)
-            yield "source followers", graph.degree("in")[u]
+            for end, nodes, rows in (("source", u, origin), ("target", v, graph)):
+                outward, inward = rows.own_degree("out", nodes), rows.own_degree("in", nodes)
+                mutual = np.minimum(outward + inward - rows.own_degree("neighbours", nodes), outward)
+                yield f"{end} returns follows", mutual / np.maximum(inward, 1)
+                yield f"{end} is followed back", mutual / np.maximum(outward, 1)
+            yield "source followers", origin.own_degree("in", u)
             yield "target followees", graph.degree("out")[v]
         if self.inputs.reposts:
-            yield "reposts by source", graph.strength("reposted")[u]
+            yield "reposts by source", origin.own_values(graph.strength("reposted"), u, missing=0.0)
         if self.inputs.times:
             yield from self._recency(u, v)
 
     def _recency(self, u: Array, v: Array) -> Iterator[tuple[str, Array]]:
-        links = self.graph.matrix("neighbours", "time")
-        now, activity = self.scorer.once("activity", lambda: _activity(links))
+        links, own_links = self.graph.matrix("neighbours", "time"), self.origin.own_rows("neighbours", "time")
+        now, activity = self.scorer.once(_activity)
         for name, values in activity.items():
-            yield f"source {name}", values[u]
+            yield f"source {name}", self.origin.own_values(values, u, missing=0.0)
             yield f"target {name}", values[v]
-        paths = self.scorer.paths(("cn", "jaccard"), via="any")
-        mix = np.array([[1.0, 0, -now], [0, 1, -now], [0, 0, 1]])
-        share = self.scorer.once("ones", lambda: np.ones((self.graph.size, 4)))
-        sums = np.zeros((3, len(u)))
-        two_hop_pairs(
-            u, v, paths._replace(first=links, second=links, arriving=links, share=share, mix=mix, overlap=-1), sums
-        )
+        # Times take the place of weights: three sums of the first link's age, of the second's, and of ones.
+        mix, share = np.array([[1.0, 0, -now], [0, 1, -now], [0, 0, 1]]), self.scorer.once(_equal_shares)
+        paths = CN.paths(self.along["any"], [CN])._replace(first=own_links, second=links, arriving=links)
+        two_hop_pairs(u, v, paths._replace(share=share, mix=mix), sums := np.zeros((3, len(u))))
         yield "age of source's paths", -sums[0] * inverse(sums[2])
         yield "age of target's paths", -sums[1] * inverse(sums[2])
 
 
-def _activity(links: Matrix) -> tuple[float, dict[str, Array]]:
+def _direct_shares(scorer: Scorer, via: Via) -> Array:
+    """Each node's share in the sums that the kernel calls DIRECT."""
+    onward = scorer.graph.degree(VIA[via].second)
+    return np.column_stack(
+        [np.ones(len(onward)), inverse(onward), inverse(logarithm(onward + 1)), inverse(np.sqrt(onward))]
+    )
+
+
+def _equal_shares(scorer: Scorer) -> Array:
+    return np.ones((scorer.graph.size, 4))
+
+
+def _clustering_to_fill_in(scorer: Scorer) -> Array:
+    return np.full(scorer.graph.size, -1.0)
+
+
+def _activity(scorer: Scorer) -> tuple[float, dict[str, Array]]:
     """The latest time, and for each node how long ago it was active and how many of the latest links it has."""
+    links = scorer.graph.matrix("neighbours", "time")
     linked = np.count_nonzero(np.diff(links.indptr))  # they come first
     starts, result = links.indptr[:linked], {}
     now = float(links.values.max(initial=0))

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.graph.schema import GraphSummary
 
 FORMAT, VERSION = "mrlink model", 1
 
@@ -37,3 +38,19 @@ def load_model(path: str) -> Model:
     if model.pop("sha256", None) != _checksum(model):
         raise InputError(f"{path}: the model file is damaged or was edited; copy it again, or train a new one")
     return model
+
+
+def describe_graph(graph: GraphSummary, weighted: bool, max_degree: int | None, reposts: bool) -> dict[str, Any]:
+    """What a model records of the graph that it was trained on."""
+    options = {"directed": graph.directed, "weighted": weighted, "max_degree": max_degree, "reposts": reposts}
+    return options | {"times": bool(graph.time_percentiles)}
+
+
+def check_fits(model: Model, here: dict[str, Any], path: str) -> None:
+    """`here` is from describe_graph(). Reposts and times that it does not use do no harm."""
+    for name, trained in model["graph"].items():
+        if trained != here[name] and (trained or name not in ("reposts", "times")):
+            what = "a time column" if name == "times" else "--" + name.replace("_", "-")
+            how = f"with {what}" + f" {trained}" * (name == "max_degree") if trained else f"without {what}"
+            how = "with --undirected" if name == "directed" and not trained else how
+            raise InputError(f"{path}: the model was trained {how}; do the same here, or train a new one")

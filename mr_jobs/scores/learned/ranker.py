@@ -1,56 +1,114 @@
-"""The learned score, inside a task: candidates, their features, and the trees."""
+"""The learned score: each source's candidates under other scores, their features, and a model's trees over those."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, batches, row_numbers, run_starts
-from mrlink.mr_jobs.core.sparse import Matrix, pairs_of, stack
-from mrlink.mr_jobs.scores.learned.features import Features, Inputs, as_matrix
-from mrlink.mr_jobs.scores.learned.model import Model
-from mrlink.mr_jobs.scores.learned.trees import margins, read_trees
+from mrlink.mr_jobs.core.arrays import Array, batches
+from mrlink.mr_jobs.core.sparse import Matrix, by_source, stack
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName, PathKind
+from mrlink.mr_jobs.scores.candidates import Selection, all_candidates
+from mrlink.mr_jobs.scores.families.attachment import PA
+from mrlink.mr_jobs.scores.families.neighbours import AA, CN, JACCARD, RA
+from mrlink.mr_jobs.scores.families.reposts import RTP, RTV
+from mrlink.mr_jobs.scores.families.walks import KATZ, PPR, PROPFLOW
+from mrlink.mr_jobs.scores.score import Lister, Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
-from mrlink.mr_jobs.scores.workspace import Selection
+from mrlink.mr_jobs.scores.settings import Scoring
+
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.kernels.trees import Trees
+    from mrlink.mr_jobs.scores.learned.features import Features
+
+# The single scores that the trees must beat on validation. Otherwise the best of these stands in for them.
+RIVALS: list[Score] = [PPR, CN, AA, RA, JACCARD, PA, KATZ, PROPFLOW, RTP, RTV]
+WITHOUT_EVIDENCE = RA  # where no link can be hidden at all
 
 _SOURCES_AT_ONCE = 512
+_CANDIDATES = 100  # of a source, roughly
 
 
-class Ranker:
-    def __init__(self, model: Model) -> None:
-        self.fallback: str | None = model["fallback"]  # a single score that stands in for the trees
-        self.inputs = Inputs(model["graph"]["reposts"], model["graph"]["times"])
-        self.names: list[str] = model["features"]
-        self.trees = None if self.fallback else read_trees(model["trees"], len(self.names))
+class _Ranker(Score):
+    name = "learned"
+    needs_model = True
+    row_work = 100_000.0
+    pair_slowdown = 20
+    heap_bytes, thread_bytes = 200, 124
 
-    def _scores(self, columns: dict[str, Array], rows: Array | slice = slice(None)) -> Array:
-        """Between 0 and 1, in the order of the trees' margin. Plain arithmetic gives the same bits everywhere."""
-        assert self.trees
-        margin = margins(self.trees, as_matrix(columns, self.names)[rows])
-        return 0.5 + 0.5 * margin / np.sqrt(4 + margin * margin)
+    def lister(self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection) -> Lister:
+        features = _features(scorer)
+        if fallback := _fallback(scorer):
+            return fallback.lister(features.scorer, [fallback], sources, selection)
 
-    def lists(self, scorer: Scorer, sources: Array, selection: Selection) -> Matrix:
-        features = Features(scorer, self.inputs)
-        if self.fallback:
-            return features.scorer.lists([self.fallback], sources, selection)[self.fallback]
-        found = []
-        for part in batches(np.ones(len(sources)), _SOURCES_AT_ONCE):
-            pairs, columns = features.candidates(sources[part], selection, at_least=scorer.scoring.top_k)
-            found.append(scorer.select(sources[part], selection, pairs._replace(values=self._scores(columns))))
-        return stack(found)
+        def lists() -> list[Matrix]:
+            found = []
+            for part in batches(np.ones(len(sources)), _SOURCES_AT_ONCE):
+                pairs, columns = features.candidates(sources[part], selection, at_least=scorer.scoring.top_k)
+                found.append(scorer.select(sources[part], selection, pairs._replace(values=_scores(scorer, columns))))
+            return [stack(found)]
 
-    def pairs(self, scorer: Scorer, sources: Array, asked: Matrix) -> Array:
-        """Scores of any pairs, whether or not they would have been candidates."""
-        features = Features(scorer, self.inputs)
-        if self.fallback:
-            return features.scorer.raw_pairs([self.fallback], *pairs_of(asked, sources))[self.fallback]
-        keys, copies = np.unique(row_numbers(asked.indptr) << 32 | asked.indices, return_inverse=True)
-        starts, scores = np.append(run_starts(keys >> 32), len(keys)), np.empty(len(keys))
-        for part in batches(np.diff(starts) + 100, 100 * _SOURCES_AT_ONCE):
-            first, last = starts[part.start], starts[part.stop]
-            numbered = Matrix(
-                starts[part.start : part.stop + 1] - first,
-                keys[first:last].astype(np.uint32),
-                np.arange(first, last) + 1.0,
-            )
-            pairs, columns = features.candidates(sources[part], scorer.candidates, numbered)
+        return lists
+
+    def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
+        """Of any pairs, whether or not they would have been candidates."""
+        features = _features(scorer)
+        if fallback := _fallback(scorer):
+            return fallback.pairs(features.scorer, [fallback], sources, targets)
+        distinct, asked, place = by_source(sources, targets)
+        for part in batches(np.diff(asked.indptr) + _CANDIDATES, _CANDIDATES * _SOURCES_AT_ONCE):
+            indptr = asked.indptr[part.start : part.stop + 1]
+            first, last = indptr[[0, -1]]
+            numbered = Matrix(indptr - first, asked.indices[first:last], np.arange(first, last) + 1.0)
+            pairs, columns = features.candidates(distinct[part], all_candidates(scorer.graph), numbered)
             rows = np.flatnonzero(pairs.values)
-            scores[pairs.values[rows].astype(np.int64) - 1] = self._scores(columns, rows)
-        return scores[copies]
+            asked.values[pairs.values[rows].astype(np.int64) - 1] = _scores(scorer, columns, rows)
+        return [asked.values[place]]
+
+    def why(self, graph: Graph) -> Why:
+        """A few of its candidates are popular accounts, to which no path need lead."""
+        reposts = graph.has("reposted")
+        return PPR.why(graph)._replace(
+            own_reposts=reposts, reposters=RTV if reposts else None, popularity=True, walk=PPR
+        )
+
+    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
+        return 2 * PPR.work(paths, scoring, whole_rows)
+
+    def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
+        return MATRICES
+
+
+def _features(scorer: Scorer) -> "Features":
+    from mrlink.mr_jobs.scores.learned.features import Features, Inputs
+
+    assert scorer.model
+    return Features(scorer, Inputs(scorer.model["graph"]["reposts"], scorer.model["graph"]["times"]))
+
+
+def _fallback(scorer: Scorer) -> Score | None:
+    assert scorer.model
+    return {rival.name: rival for rival in RIVALS}.get(scorer.model["fallback"])
+
+
+def _trees(scorer: Scorer) -> "Trees":
+    from mrlink.mr_jobs.scores.learned.trees import read_trees
+
+    assert scorer.model
+    return read_trees(scorer.model["trees"], len(scorer.model["features"]))
+
+
+def _scores(scorer: Scorer, columns: dict[str, Array], rows: Array | slice = slice(None)) -> Array:
+    """Between 0 and 1, in the order of the trees' margin. Plain arithmetic gives the same bits everywhere."""
+    from mrlink.mr_jobs.scores.learned.features import as_matrix
+    from mrlink.mr_jobs.scores.learned.trees import margins
+
+    assert scorer.model
+    margin = margins(scorer.once(_trees), as_matrix(columns, scorer.model["features"])[rows])
+    return 0.5 + 0.5 * margin / np.sqrt(4 + margin * margin)
+
+
+LEARNED = _Ranker()
+
+SCORES = [LEARNED]

@@ -162,8 +162,8 @@ class Statistics:
             name: Distribution(unnest(name, block), block["pairs"], full) for name, full in block["in full"].items()
         }
 
-    def standardized(self, kind: str, part: str, scores: Array) -> Array:
-        """A part's scores as a combination of this kind weighs them."""
+    def standardized(self, part: str, by_rank: bool, scores: Array) -> Array:
+        """A part's scores as a combination weighs them."""
         if not self.sigma[part]:
             return np.zeros(len(scores))
-        return scores / self.sigma[part] if kind == "combine" else self.spread[part].borda_points(scores)
+        return self.spread[part].borda_points(scores) if by_rank else scores / self.sigma[part]

@@ -1,0 +1,81 @@
+"""The files of a prepared graph that outlives the run; graph/stored.py describes them.
+
+In:     the blocks of links that number_nodes gives
+Out:    publishes each task's lines as Parquet, and a copy of the graph
+Memory: a few blocks
+"""
+
+import contextlib
+import dataclasses
+import os
+import shutil
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from mrjob.step import MRStep
+
+from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.checksum import checksum
+from mrlink.mr_jobs.graph.stored import DERIVED
+from mrlink.mr_jobs.task.job import BlockJob, Records
+
+_PARQUET = {"compression": "zstd", "use_dictionary": ["type"], "write_statistics": False, "write_page_checksum": True}
+
+
+@dataclasses.dataclass
+class Storing:
+    columns: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # to keep, of links and of any reposts
+
+
+@dataclasses.dataclass
+class Stored:
+    files: dict[str, tuple[int, str]] = dataclasses.field(default_factory=dict)  # each one's size and checksum
+
+
+class StoreGraph(BlockJob[Storing, Stored]):
+    SETTINGS, SUMMARY, SIDE_FILES = Storing, Stored, ("graph",)
+
+    def steps(self) -> list[MRStep]:
+        return [MRStep(mapper=self.mapper_spell_lines)]
+
+    def mapper_spell_lines(self, _: str, block: Block) -> Records:
+        import pyarrow as pa
+
+        from mrlink.mr_jobs.core.strings import to_strings
+
+        ids, size = to_strings(block).cast(pa.string()), len(block["sources"])
+        columns = {
+            "source": ids.take(block["sources"]),
+            "target": ids.take(pa.array(block["targets"], mask=block["targets"] < 0)),
+            "type": pa.repeat("undirected" if block["both_ways"] else "directed", size),
+            "weight": block.get("weight", np.ones(size)),
+            "time": block.get("time"),
+            "event": block.get("event", np.zeros(size, np.uint64)),
+        }
+        yield block["role"], {"table": pa.table({name: columns[name] for name in self.settings.columns[block["role"]]})}
+        self.advance(size)
+
+    def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
+        from pyarrow import parquet
+
+        writers: dict[str, Any] = {}
+        with contextlib.ExitStack() as opened:
+            for role, block in super().map_pairs(pairs, step_num):
+                name, table = f"{role}-{self.task.number:05d}.parquet", block["table"]
+                if name not in writers:
+                    writer = parquet.ParquetWriter(self.publish(name), table.schema, **_PARQUET)
+                    writers[name] = opened.enter_context(writer)
+                writers[name].write_table(table)
+        names = list(writers)
+        if not self.task.number:
+            shutil.copyfile(self.required_file("graph"), self.publish(DERIVED))
+            names.append(DERIVED)
+        self.summary.files = {
+            name: (os.path.getsize(self.publish(name)), checksum(self.publish(name))) for name in names
+        }
+        yield from ()
+
+
+if __name__ == "__main__":
+    StoreGraph.run()

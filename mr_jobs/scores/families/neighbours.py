@@ -1,0 +1,70 @@
+"""Scores from Z, the middles of the paths u → z → v. `--via` says which way those links run."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mrlink.mr_jobs.core.arrays import Array, inverse, logarithm
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import VIA, MatrixName, PathKind, Steps
+from mrlink.mr_jobs.scores.score import Why
+from mrlink.mr_jobs.scores.scorer import Scorer
+from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.scores.two_hop import Divisor, Mix, TwoHopScore, set_sizes_without_link
+
+_WHOLE_ROW_SLOWDOWN = 4
+_IGNORES_WEIGHTS = Mix(fixed=1)
+
+
+class NeighbourScore(TwoHopScore):
+    symmetric = True
+    leaves_links_out = True
+
+    def shares_pass(self) -> Hashable:
+        return NeighbourScore
+
+    def steps(self, scoring: Scoring) -> Steps:
+        return VIA[scoring.via]
+
+    def without_link(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
+        sizes = set_sizes_without_link(scorer, self.steps(scorer.scoring), sources, targets)
+        return self.pairs(scorer, together, sources, targets, sizes)
+
+    def in_full(self, graph: Graph) -> bool:
+        return bool(self.counts) and not graph.weighted
+
+    def why(self, graph: Graph) -> Why:
+        return Why(middles=((self, None),))
+
+    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
+        return paths.get(scoring.via, paths["any"]) * (_WHOLE_ROW_SLOWDOWN if whole_rows else 1)
+
+
+def _one_over_log_degree(graph: Graph, onward: MatrixName) -> Array:
+    # d(z) is 1 only on a path from a node back to itself.
+    sizes = logarithm(graph.strength(), np.log1p) if graph.weighted else logarithm(np.maximum(graph.degree(), 2))
+    return inverse(sizes)
+
+
+# |Z|. Liben-Nowell and Kleinberg 2004.
+CN = NeighbourScore("cn", counts="common neighbours")
+
+# The sum over Z of 1 / ln d(z). Adamic and Adar 2003.
+AA = NeighbourScore("aa", share=_one_over_log_degree)
+
+# The sum over Z of 1 / |out(z)|. Zhou, Lü and Zhang 2009.
+RA = NeighbourScore("ra", share=lambda graph, onward: inverse(graph.strength(onward)))
+
+# |Z| / |out(u) ∪ in(v)|. Liben-Nowell and Kleinberg 2004.
+JACCARD = NeighbourScore("jaccard", mix=_IGNORES_WEIGHTS, divisor=Divisor(sizes=1, shared=-1))
+
+# |Z| / sqrt(|out(u)| |in(v)|). Salton and McGill 1983.
+COSINE = NeighbourScore("cosine", mix=_IGNORES_WEIGHTS, divisor=Divisor(root=1))
+
+SCORES = [CN, AA, RA, JACCARD, COSINE]
+
+
+def share_a_neighbour(scorer: Scorer, sources: Array, targets: Array) -> Array:
+    """For each pair, whether any of these scores could reach it."""
+    return scorer.but(scoring=Scoring(via="any")).raw_pairs([CN], sources, targets)[CN] > 0

@@ -1,0 +1,112 @@
+"""What every score can do and say about itself. Each family of scores subclasses this, in a file of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.core.arrays import Array
+    from mrlink.mr_jobs.core.sparse import Matrix
+    from mrlink.mr_jobs.graph.graph import Graph
+    from mrlink.mr_jobs.graph.schema import MatrixName, PathKind, Via
+    from mrlink.mr_jobs.scores.candidates import Selection
+    from mrlink.mr_jobs.scores.scorer import Scorer
+    from mrlink.mr_jobs.scores.settings import Scoring
+
+SCORES_PER_PASS = 4
+
+# Gives the lists of each score in a pass, for whichever nodes its array of sources holds at the time.
+Lister = Callable[[], list["Matrix"]]
+
+
+class Why(NamedTuple):
+    """What the reasons for a score's suggestions show."""
+
+    follow_back: bool = False
+    own_reposts: bool = False
+    reposters: Score | None = None  # the score whose largest terms name them
+    middles: tuple[tuple[Score, Via | None], ...] = ()  # the same for shared neighbours, with a --via of their own
+    popularity: bool = False  # a pair with nothing else to show is suggested for its degrees...
+    walk: Score | None = None  # ...unless this walk, with the default settings, reaches it
+
+
+class Score:
+    name: str
+    symmetric = False  # on an undirected graph, u's score for v is v's for u
+    needs_reposts = False
+    needs_model = False
+    dense = False  # nearly every pair has a score, so whole rows are never listed; see tally()
+    leaves_links_out = False  # it has without_link()
+    counts = ""  # what it counts, if evaluate should show the chance of a link by that count
+    parts: tuple[Score, ...] = ()  # the scores whose whole rows it is made from
+
+    # Its values.
+
+    def shares_pass(self) -> Hashable:
+        """Scores that return the same value are computed together, and then handed to each other as `together`."""
+        return self.name
+
+    def lister(self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection) -> Lister:
+        raise NotImplementedError
+
+    def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
+        """Of any pairs of different nodes, linked or not. Once rounded, they have the same bits as in lists."""
+        raise NotImplementedError
+
+    def without_link(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
+        """Of linked pairs, each as if its own link were absent."""
+        raise NotImplementedError
+
+    def tally(self, scorer: Scorer, sources: Array) -> tuple[dict[str, Any], Array]:
+        """For a dense score: the tally of all these sources' candidates, and the moments of each row."""
+        raise NotImplementedError
+
+    def in_full(self, graph: Graph) -> bool:
+        """Whether its values are compared and printed without rounding, as whole numbers are."""
+        return False
+
+    def why(self, graph: Graph) -> Why:
+        raise NotImplementedError
+
+    # Its cost. Work is counted in two-hop paths.
+
+    row_work = 0.0  # for each source, beyond its paths
+    pair_slowdown = 1  # of scoring given pairs, against reading them
+
+    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
+        """Of one pass, from the counts of paths of some sources, or from their totals."""
+        return 0.0
+
+    def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> Array | float:
+        """About how many candidates score above zero, for each source."""
+        return graph.paths("any")[sources]
+
+    # Its memory, in bytes for each node of the graph.
+
+    heap_bytes = 0
+    thread_bytes = 0  # of scratch, which scores share
+
+    def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
+        """Those that it reads."""
+        return ()
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def passes(scores: Iterable[Score]) -> list[list[Score]]:
+    """The scores in groups that are computed together."""
+    groups: dict[Hashable, list[Score]] = {}
+    for score in scores:
+        groups.setdefault(score.shares_pass(), []).append(score)
+    return [part for group in groups.values() for part in _cut(group)]
+
+
+def _cut(group: list[Score]) -> list[list[Score]]:
+    size = len(group) if group[0].parts else SCORES_PER_PASS
+    return [group[at : at + size] for at in range(0, len(group), size)]
+
+
+def parts_of(scores: Iterable[Score]) -> list[Score]:
+    return list(dict.fromkeys(part for score in scores for part in score.parts))

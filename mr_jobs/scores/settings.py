@@ -1,0 +1,26 @@
+"""The options that shape scores and lists."""
+
+import dataclasses
+
+from mrlink.mr_jobs.graph.schema import Via
+
+DEFAULT_SCORES = ("ppr", "cn", "aa", "ra")
+SIMILARITY = "cosine"  # by which an open graph finds similar accounts
+
+
+@dataclasses.dataclass
+class Scoring:
+    score: str = ",".join(DEFAULT_SCORES)
+    combinations: list[str] = dataclasses.field(default_factory=list)  # such as "borda:ra=0.5,rtp=0.5"
+    alpha: float = 0.5
+    beta: float = 0.005
+    iterations: int = 3
+    via: Via = "path"
+    top_k: int = 10
+    top_n: int | None = None
+    threshold: float | None = None
+    keep_existing: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.score.split(",") if name] + self.combinations

@@ -1,0 +1,91 @@
+"""The first half of every command: a prepared graph, from the files or from a stored one, checked and described."""
+
+from typing import Any
+
+import numpy as np
+
+from mrlink.mr_jobs.graph.schema import GraphSummary
+from mrlink.pipelines import plan
+from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.inputs import describe
+from mrlink.pipelines.preparing import Preparing
+from mrlink.pipelines.progress import counted
+from mrlink.pipelines.scoring import Prepared
+
+
+def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, for_training: bool = False) -> Prepared:
+    stored = dataset.stored
+    if stored and not (splits or dataset.additions) and (matrices := stored.derived()):
+        dataset.chain.progress.note("input", f"{stored.name}: a prepared graph")
+        describe(dataset.chain, dataset.all_files[len(dataset.files) :], [])
+        return Prepared(matrices, GraphSummary(**stored.manifest.derived["summary"]))
+    job = plan.lay_out(plan.PREPARE, Preparing(dataset, splits or [], for_training))
+    graph = Prepared(job, job.finish())
+    if for_training:
+        return graph
+    if graph.summary.all_mutual:
+        # A split of such a graph as a directed one would leave each hidden link's reverse in training.
+        dataset.chain.progress.note(
+            "input", "it declares a direction, but every link is mutual, so it is read as undirected"
+        )
+        dataset.directed = False
+        return prepare_graph(dataset, splits)
+    if dataset.reposts:
+        _check_reposts(dataset, graph.summary)
+    return graph
+
+
+def _check_reposts(dataset: Dataset, graph: GraphSummary) -> None:
+    log = dataset.reposts[0].dialect
+    if not graph.repost_pairs:
+        raise log.error(
+            "no repost is left, apart from self-reposts and those outside the time window; check --since and --until"
+        )
+    if not graph.reposting_nodes_with_links:
+        hint = " (--tweet-ids chooses between numbers and handles)" if log.format == "tweets" else ""
+        raise log.error(f"the reposts share no id with the graph; use the same kind of id in both{hint}")
+
+
+def direction_was_declared(dataset: Dataset, graph: GraphSummary) -> bool:
+    """By the input, and not by an option."""
+    declared = dataset.stored.manifest.direction_declared if dataset.stored else graph.directed
+    return declared and not dataset.chain.options.directed
+
+
+def time_span(dataset: Dataset, graph: GraphSummary) -> str:
+    """For a --before that leaves one side empty."""
+    if dataset.window.before is None or not graph.time_percentiles:
+        return ""
+    first, last = (np.datetime64(int(graph.time_percentiles[at]), "s") for at in (0, -1))
+    return f" (the links' times were read as running from about {first} to {last})"
+
+
+def summarize(dataset: Dataset, graph: GraphSummary) -> None:
+    note, options = dataset.chain.progress.note, dataset.chain.options
+    dropped = dataset.read.dropped if dataset.read else {}
+    kind = "directed" if graph.directed else "undirected"
+    kind += ", as the input declares" * direction_was_declared(dataset, graph) + ", weighted" * options.weighted
+    note("graph", f"{counted(graph.known_nodes, 'node')}, {counted(graph.links, 'link')}, {kind}")
+    repeats = graph.read["links"] - graph.links
+    note("dropped", f"{counted(graph.loops['links'], 'self-loop')}, {counted(repeats, 'repeat')}")
+    if options.max_degree is not None:
+        note("dropped", f"{counted(graph.removed_nodes, 'node')} removed by --max-degree {options.max_degree}")
+    if labelled := dropped.get("labelled rows"):
+        note("dropped", f"{counted(labelled, 'row')} as their label says")
+    if skipped := dropped.get("skipped lines"):
+        note("dropped", f"{counted(skipped, 'bad line')} skipped")
+    if dataset.reposts:
+        left_out = [counted(graph.loops.get("reposts", 0), "self-repost")]
+        if graph.reposts_outside_window:
+            left_out.append(f"{graph.reposts_outside_window:,} outside the window")
+        if lost := dropped.get("authorless reposts"):
+            left_out.append(f"{lost:,} whose author the file does not name")
+        only = counted(graph.reposting_nodes - graph.reposting_nodes_with_links, "account")
+        note(
+            "reposts",
+            f"{counted(graph.repost_pairs, 'pair')}, {only} known only from them; dropped {', '.join(left_out)}",
+        )
+    if "test" in graph.read:
+        old = graph.test_links_in_training
+        repeated = counted(graph.read["test"] - graph.test_links - old, "repeat")
+        note("test", f"{counted(graph.test_links, 'link')}; dropped {old:,} already in training and {repeated}")

@@ -1,0 +1,45 @@
+"""What a runner is told about one job: what to run, on what, and how large."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from mrlink.mr_jobs.task.job import BlockJob, NoSummary
+
+
+@dataclasses.dataclass
+class Memory:
+    """What one task needs beyond the interpreter and its libraries, in bytes."""
+
+    mapped: float = 0
+    heap: float = 0
+    per_thread: float = 0
+
+
+@dataclasses.dataclass
+class Launch:
+    job: type[BlockJob[Any, Any]]
+    titles: list[str]  # of its steps
+    settings: dict[str, Any]
+    total: Callable[[], float] = lambda: 1  # what its tasks' progress adds up to
+    mappers: int = 1
+    reducers: int = 1
+    memory: Memory = dataclasses.field(default_factory=Memory)
+    checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files, for the tasks to check
+
+    @property
+    def reports(self) -> bool:
+        return self.job.SUMMARY is not NoSummary
+
+
+@dataclasses.dataclass
+class Feed:
+    """A job's input when that is not another job's output: lines for each mapper, and files for Hadoop to split."""
+
+    key: str
+    lines: list[list[str]]
+    splittable: list[str] = dataclasses.field(default_factory=list)
+    least_split: int = 1
+    ready: Callable[[], None] = lambda: None  # fills in the above, which may mean uploading, once the job has to run
+    unchanged: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext  # surrounds the run

@@ -1,0 +1,62 @@
+"""The chain, stage by stage. These lists are what runs, and what --plan prints.
+
+A stage names its job, and the method that sizes that job for the run at hand. Each job reads the one before it.
+"""
+
+from typing import Any
+
+from mrlink.mr_jobs.analysis.excluded_pairs import ExcludedPairs
+from mrlink.mr_jobs.analysis.list_links import ListLinks
+from mrlink.mr_jobs.analysis.list_metrics import ListMetrics
+from mrlink.mr_jobs.analysis.pair_curves import PairCurves
+from mrlink.mr_jobs.analysis.rank_negatives import RankNegatives
+from mrlink.mr_jobs.analysis.score_pairs import ScorePairs
+from mrlink.mr_jobs.analysis.score_statistics import ScoreStatistics
+from mrlink.mr_jobs.analysis.store_graph import StoreGraph
+from mrlink.mr_jobs.analysis.top_n import TopN
+from mrlink.mr_jobs.analysis.training_rows import TrainingRows
+from mrlink.mr_jobs.number_nodes import NumberNodes
+from mrlink.mr_jobs.ppr_multiply import PPRMultiply
+from mrlink.mr_jobs.row_normalize import RowNormalize
+from mrlink.mr_jobs.start_matrix import StartMatrix
+from mrlink.mr_jobs.symmetrize import Symmetrize
+from mrlink.mr_jobs.top_k import TopK
+from mrlink.pipelines.chain import Job, Stage
+from mrlink.pipelines.preparing import Preparing
+from mrlink.pipelines.scoring import Pass
+
+# From files to the graph.
+PREPARE = [
+    READ := Stage(NumberNodes, "read and number nodes", Preparing.read),
+    Stage(Symmetrize, "symmetrize", Preparing.symmetrize),
+    Stage(RowNormalize, "row-normalize", Preparing.row_normalize),
+]
+
+# From the graph to suggestions.
+PREDICT = [
+    START := Stage(StartMatrix, "start matrix", Pass.start_matrix),
+    MULTIPLY := Stage(PPRMultiply, "multiply", Pass.multiplies),  # left out if no score needs it
+    Stage(TopK, "neighbour pairs and top K", Pass.write_lists),
+]
+
+# What the other commands and options run, beside those two or in place of the second.
+STORE = [READ, Stage(StoreGraph, "store the graph", Preparing.store)]
+EXCLUDE = [Stage(ExcludedPairs, "number the excluded pairs", Pass.read_exclusions)]
+STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.fold)]
+TOP_N = [START, Stage(TopN, "neighbour pairs and top N", Pass.fold)]
+LEAST_PLAUSIBLE = [START, Stage(TopN, "least plausible links", Pass.fold)]
+SCORE_PAIRS = [Stage(ScorePairs, "score pairs", Pass.score_pairs)]
+LIST_LINKS = [START, Stage(ListLinks, "list links", Pass.list_links)]
+JUDGE_LISTS = [START, MULTIPLY, Stage(ListMetrics, "neighbour pairs and metrics", Pass.fold)]
+JUDGE_ALL_PAIRS = [START, Stage(PairCurves, "curves over all pairs", Pass.fold)]
+JUDGE_NEGATIVES = [START, Stage(RankNegatives, "rank among negatives", Pass.fold)]
+TEACH = [START, Stage(TrainingRows, "training rows", Pass.fold)]
+
+
+def lay_out(stages: list[Stage], context: Preparing | Pass, **settings: Any) -> Job[Any]:
+    """The last stage's job, which gets the further settings. Its finish() runs the stages; steps() lists them."""
+    job = None
+    for stage in stages:
+        job = stage.lay_out(context, stage, job, **settings if stage is stages[-1] else {}) or job
+    assert job
+    return job
