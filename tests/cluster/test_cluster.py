@@ -190,6 +190,16 @@ def test_split_and_score(cluster):
     assert not cluster.fs("-ls", "tmp/mrjob")
 
 
+def test_a_graph_prepared_on_the_cluster_serves_there_and_here(cluster):
+    cli("prepare", FOLLOWS, "-r", "hadoop", "--tasks", 2, "-o", "hdfs:///prepared")
+    options = ["--score", "cosine", "--explain"]
+    expected = cli("predict", FOLLOWS, *options).out
+    assert cli("predict", "hdfs:///prepared", *options, "-r", "hadoop").out == expected
+    cluster.fs("-get", "/prepared", os.getcwd())
+    assert cli("predict", "prepared", *options).out == expected
+    assert cli("evaluate", "prepared", "--json").out == cli("evaluate", FOLLOWS, "--json").out
+
+
 def test_a_damaged_graph_is_rebuilt_and_one_file_serves_two_roles(cluster):
     graph = write("links.tsv", random_links(1, 300, 3000))
     cluster.fs("-put", Path(graph).resolve(), "/twice.tsv")
