@@ -22,6 +22,8 @@ from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 
 
 class NeighbourPairs(BlockJob[Scoring, NoSummary]):
+    """For running this stage alone. The chain runs TopK, which has the same mapper."""
+
     SETTINGS, SIDE_FILES = Scoring, SCORING_FILES
 
     def steps(self) -> list[MRStep]:

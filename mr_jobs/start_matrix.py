@@ -68,7 +68,7 @@ class StartMatrix(BlockJob[Starting, Started]):
             cuts = [0, 0]  # an empty first block still makes the header appear
         for start, end in pairwise(cuts):
             block = {"sources": sources[start:end], "work": float(work[start:end].sum()), "multiplied": 0}
-            block |= {"first": start, "share": start / max(len(sources), 1)}
+            block |= {"first": start, "position": start / max(len(sources), 1)}
             yield f"{start:010d}", block | pack("start", diagonal(sources[start:end]))
 
     def _sources(self, graph: Graph) -> Array:

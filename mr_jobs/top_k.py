@@ -45,7 +45,7 @@ class TopK(BlockJob[Suggesting, Written]):
         self.suggester = open_suggester(self)
 
     def mapper_neighbour_pairs(self, _: str, block: Block) -> Records:
-        yield self.key_for(f"{block['first']:010d}", block["share"]), with_all_lists(self.suggester, block)
+        yield self.key_for(f"{block['first']:010d}", block["position"]), with_all_lists(self.suggester, block)
         self.advance(block["work"])
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
@@ -53,13 +53,14 @@ class TopK(BlockJob[Suggesting, Written]):
         return self.writer.write(super().reduce_pairs(pairs, step_num))
 
     def reducer_top_k(self, key: str, blocks: list[Block]) -> Records:
-        rows, settings = self._in_output_order(max(blocks, key=lambda block: len(block["sources"]))), self.settings
+        block = max(blocks, key=lambda block: len(block["sources"]))  # any other is the empty one, for the header
+        rows, settings = self._in_output_order(block), self.settings
         columns = columns_of(self.suggester, rows, settings.explain, settings.fill, settings.holds_lists)
         yield key, self.writer.encoded(columns, filled=int((rows.score == 0).sum()))
         self.advance(0)  # no work to report, but this is where a task learns that it should stop
 
     def _in_output_order(self, block: Block) -> Suggestions:
-        """By source, then by method, then by rank."""
+        """By source, then by method, then by rank. The mapper has already found the lists and cut them to K."""
         suggester, sources, lists = self.suggester, block["sources"], all_lists(self.suggester, block)
         if self.settings.fill:
             lists = {method: suggester.filled(method, each, sources) for method, each in lists.items()}

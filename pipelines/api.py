@@ -93,7 +93,7 @@ def call(command: str, edges: Data, given: dict[str, Any]) -> Any:
     from mrlink.pipelines.chain import open_chain
     from mrlink.pipelines.stored_graph import stored_or_given
 
-    run = importlib.import_module(f"mrlink.pipelines.commands.{command}").run
+    run = importlib.import_module(f"mrlink.pipelines.commands.{command}").run  # such as commands/predict.py
     try:
         with open_chain(options) as chain:
             edges = stored_or_given(chain, edges)

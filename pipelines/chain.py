@@ -109,7 +109,8 @@ class Stage(NamedTuple):
 
     job: type[BlockJob[Any, Any]]
     title: str
-    lay_out: Callable[..., Job[Any] | None]  # from its context, this stage, the job before it, and further settings
+    # From its context, this stage, the job before it, and further settings. None leaves the stage out.
+    make_job: Callable[..., Job[Any] | None]
 
 
 class Chain:

@@ -98,7 +98,8 @@ class Destination:
         return None
 
     def _fetch(self, parts: list[str], path: str) -> None:
-        if self.chain.runner.on_this_machine and self.form == self.part_form:
+        may_grow = len(parts) == 1 or not self.chain.options.work_dir  # a part that is kept must stay as it is
+        if self.chain.runner.on_this_machine and self.form == self.part_form and may_grow:
             with contextlib.suppress(OSError):  # on the same disk, the first part need not be copied
                 os.link(parts[0], path)
                 parts = parts[1:]

@@ -42,21 +42,22 @@ PREDICT = [
 # What the other commands and options run, beside those two or in place of the second.
 STORE = [READ, Stage(StoreGraph, "store the graph", Preparing.store)]
 EXCLUDE = [Stage(ExcludedPairs, "number the excluded pairs", Pass.read_exclusions)]
-STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.fold)]
-TOP_N = [START, Stage(TopN, "neighbour pairs and top N", Pass.fold)]
-LEAST_PLAUSIBLE = [START, Stage(TopN, "least plausible links", Pass.fold)]
+STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.score_blocks)]
+TOP_N = [START, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
+LEAST_PLAUSIBLE = [START, Stage(TopN, "least plausible links", Pass.score_blocks)]
 SCORE_PAIRS = [Stage(ScorePairs, "score pairs", Pass.score_pairs)]
 LIST_LINKS = [START, Stage(ListLinks, "list links", Pass.list_links)]
-JUDGE_LISTS = [START, MULTIPLY, Stage(ListMetrics, "neighbour pairs and metrics", Pass.fold)]
-JUDGE_ALL_PAIRS = [START, Stage(PairCurves, "curves over all pairs", Pass.fold)]
-JUDGE_NEGATIVES = [START, Stage(RankNegatives, "rank among negatives", Pass.fold)]
-TEACH = [START, Stage(TrainingRows, "training rows", Pass.fold)]
+JUDGE_LISTS = [START, MULTIPLY, Stage(ListMetrics, "neighbour pairs and metrics", Pass.score_blocks)]
+JUDGE_ALL_PAIRS = [START, Stage(PairCurves, "curves over all pairs", Pass.score_blocks)]
+JUDGE_NEGATIVES = [START, Stage(RankNegatives, "rank among negatives", Pass.score_blocks)]
+TEACH = [START, Stage(TrainingRows, "training rows", Pass.score_blocks)]
 
 
 def lay_out(stages: list[Stage], context: Preparing | Pass, **settings: Any) -> Job[Any]:
     """The last stage's job, which gets the further settings. Its finish() runs the stages; steps() lists them."""
     job = None
     for stage in stages:
-        job = stage.lay_out(context, stage, job, **settings if stage is stages[-1] else {}) or job
+        further = settings if stage is stages[-1] else {}
+        job = stage.make_job(context, stage, job, **further) or job
     assert job
     return job

@@ -39,10 +39,10 @@ class Pass:
         self.methods = methods_of(scoring)
         self.side: dict[str, Any] = {"graph": graph.file, **side}
         nodes = self.graph.nodes
-        self.share = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
+        self.fraction = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
         self.memory = sizing.scoring_memory(self.graph, self.methods, scoring)
         paths = paths_followed(self.graph.paths, self.methods, scoring, self.choice.get("whole_rows", False))
-        self.expected_work = self.share * (paths + nodes * row_overhead(self.methods, scoring))
+        self.expected_work = self.fraction * (paths + nodes * row_overhead(self.methods, scoring))
         self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
@@ -63,7 +63,7 @@ class Pass:
         for step, count in enumerate(merged):
             first = 1 + sum(merged[:step])
             titles.append(f"{name} {stage.title} {first}" + (f" to {first + count - 1}, merged" if count > 1 else ""))
-        job = self.fold(stage, start, merged=merged)
+        job = self.score_blocks(stage, start, merged=merged)
         job.launch.titles = titles
         return job
 
@@ -76,21 +76,21 @@ class Pass:
         limit, stored = min(_STORED_GROWTH * entries[0], _STORED_ENTRIES), 0
         while (
             stored < min(iterations, _MAX_SEPARATE_STEPS) - 1
-            and min(entries[stored], graph.nodes**2) * self.share <= limit
+            and min(entries[stored], graph.nodes**2) * self.fraction <= limit
         ):
             stored += 1
         return [1] * stored + [iterations - stored]
 
     def write_lists(self, stage: Stage, blocks: Job[Any], **writing: Any) -> Job[Any]:
         job, rows = (
-            self.fold(stage, blocks, **writing),
-            self.share * self.graph.nodes * self.scoring.top_k * len(self.methods),
+            self.score_blocks(stage, blocks, **writing),
+            self.fraction * self.graph.nodes * self.scoring.top_k * len(self.methods),
         )
         job.launch.reducers = self.chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER)
         return job
 
-    def fold(self, stage: Stage, blocks: Job[Any], **settings: Any) -> Job[Any]:
-        """A job whose mappers score the blocks of sources, with at most one reducer."""
+    def score_blocks(self, stage: Stage, blocks: Job[Any], **settings: Any) -> Job[Any]:
+        """A job whose mappers score the blocks of sources, with at most one reducer unless the caller asks for more."""
         launch = Launch(
             stage.job, [stage.title], vars(self.scoring) | settings, self._work, self.tasks, memory=self.memory
         )

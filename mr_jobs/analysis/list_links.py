@@ -35,7 +35,7 @@ class ListLinks(BlockJob[Listing, Written]):
         self.graph = open_graph(self)
 
     def mapper_route_sources(self, key: str, block: Block) -> Records:
-        yield self.key_for(key, block["share"]), {"sources": block["sources"], "work": block["work"]}
+        yield self.key_for(key, block["position"]), {"sources": block["sources"], "work": block["work"]}
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
         self.writer = PartWriter(self, quote_comments=True)

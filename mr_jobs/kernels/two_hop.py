@@ -301,6 +301,7 @@ def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, table: Table, hubs: n
 
 @kernel
 def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums: Sums) -> int:
+    """Each source's best K. Returns the next row to do, which is before the end if the lists need more room."""
     width = paths.share.shape[1]
     for row in range(first_row, len(sources)):
         u = sources[row]

@@ -72,7 +72,8 @@ class Scorer:
     def lists(self, scores: Sequence[Score], sources: Array, selection: Selection) -> dict[Score, Matrix]:
         found: dict[Score, Matrix] = {}
         for together in passes(scores):
-            found |= zip(together, together[0].lister(self, together, sources, selection)())
+            run_kernel = together[0].lister(self, together, sources, selection)  # as in two_hop.py
+            found |= zip(together, run_kernel())
         return {score: found[score] for score in scores}
 
     def raw_pairs(self, scores: Sequence[Score], sources: Array, targets: Array) -> dict[Score, Array]:
@@ -99,7 +100,7 @@ class Scorer:
         """The best of rows that are already scored."""
         from mrlink.mr_jobs.kernels.best import select
 
-        return self.workspace.lister(select, sources, selection, [in_full], rows)()[0]
+        return self.workspace.bind_kernel(select, sources, selection, [in_full], rows)()[0]
 
     def in_batches(self, scores: Sequence[Score], sources: Array) -> Iterator[Array]:
         """The sources, a few at a time, so that their whole rows fit in memory."""

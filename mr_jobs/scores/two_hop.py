@@ -64,7 +64,7 @@ class TwoHopScore(Score):
 
         paths = self.paths(scorer, together, skip_hubs=selection.k < scorer.graph.size or selection.floor > 0)
         in_full, space = [each.in_full(scorer.graph) for each in together], scorer.workspace
-        fill = space.lister(two_hop_lists, sources, selection, in_full, paths, space.sums)
+        fill = space.bind_kernel(two_hop_lists, sources, selection, in_full, paths, space.sums)
         return checking_finite(fill) if scorer.graph.weighted else fill
 
     def pairs(

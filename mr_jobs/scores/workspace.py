@@ -78,7 +78,7 @@ class Workspace:
                 barred[targets.nodes] = 0
         return self._barred[targets]
 
-    def lister(
+    def bind_kernel(
         self, kernel: Callable[..., int], sources: Array, selection: Selection, in_full: list[bool], *arguments: object
     ) -> Lister:
         """For a kernel that fills a list for each source and method. Each call overwrites the lists of the last."""

@@ -24,7 +24,7 @@ def run(chain: Chain, edges: Any) -> Any:
     destination = Destination(chain, options.output, options.format, dataset.paths)
     sources, source_count = read_ids(chain, dataset.sources) if dataset.sources else (None, None)
     targets, _ = read_ids(chain, dataset.targets) if dataset.targets else (None, None)
-    graph = prepare_graph(dataset)
+    graph = prepare_graph(dataset)  # runs plan.PREPARE
     summarize(dataset, graph.summary)
 
     scoring = Pass(chain, graph, options.scoring(), source_count=source_count, sources=sources, targets=targets)
@@ -42,11 +42,11 @@ def run(chain: Chain, edges: Any) -> Any:
 
     if excluded:
         _note_exclusions(dataset, excluded.finish())
-    scoring.announce()
+    scoring.announce()  # runs the start matrix
     if source_count and (unknown := source_count - scoring.start.finish().sources) > 0:
         note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
     note_approximate_ranks(chain, statistics, options.methods)
-    written = job.finish()
+    written = job.finish()  # runs the rest
     note(
         "output", counted(written.rows, "suggestion") + f", {written.filled:,} of them popular accounts" * options.fill
     )

@@ -16,6 +16,7 @@ from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.graphs import direction_was_declared, prepare_graph, summarize
 from mrlink.pipelines.outputs import empty_folder
 from mrlink.pipelines.preparing import Preparing
+from mrlink.pipelines.progress import amount
 from mrlink.pipelines.scoring import Prepared
 from mrlink.pipelines.writing import whole_folder
 
@@ -30,7 +31,7 @@ def run(chain: Chain, edges: Any) -> None:
     job: Job[Stored] = plan.lay_out(plan.STORE, preparing, graph=graph.file, columns=columns)
     manifest = _manifest(dataset, graph, columns, job.finish())
     chain.progress.note(
-        "output", f"a prepared graph of {sum(size for size, _ in manifest.files.values()) / 1e6:,.1f} MB"
+        "output", f"a prepared graph of {amount(sum(size for size, _ in manifest.files.values()))} bytes"
     )
     chain.progress.begin("write the output")
     if is_uri(folder):

@@ -71,7 +71,7 @@ def most_popular(scorer: Scorer, sources: Array, selection: Selection, by: Matri
     from mrlink.mr_jobs.kernels.best import by_popularity
 
     order = scorer.once(_by_falling_degree, by, selection.targets)
-    return scorer.workspace.lister(by_popularity, sources, selection, [True], own, scorer.graph.degree(by), order)
+    return scorer.workspace.bind_kernel(by_popularity, sources, selection, [True], own, scorer.graph.degree(by), order)
 
 
 def _by_falling_degree(scorer: Scorer, matrix: MatrixName, targets: Targets | None) -> Array:

@@ -59,7 +59,7 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walks import walk_rows
 
         walk, space, everyone = self._start(scorer, sources)[0], scorer.workspace, all_candidates(scorer.graph)
-        return space.lister(walk_rows, sources, everyone, [True], x, steps, walk, space.walker)()[0]
+        return space.bind_kernel(walk_rows, sources, everyone, [True], x, steps, walk, space.walker)()[0]
 
     def lister(
         self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection,
@@ -69,7 +69,7 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.last_multiply import walk_lists
 
         (walk, *start), space = self._start(scorer, sources), scorer.workspace
-        fill = space.lister(walk_lists, sources, selection, [False], *resume or start, walk, space.walker)
+        fill = space.bind_kernel(walk_lists, sources, selection, [False], *resume or start, walk, space.walker)
         return fill if self.spreads else checking_finite(fill)
 
     def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
