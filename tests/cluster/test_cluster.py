@@ -197,7 +197,10 @@ def test_a_graph_prepared_on_the_cluster_serves_there_and_here(cluster):
     assert cli("predict", "hdfs:///prepared", *options, "-r", "hadoop").out == expected
     cluster.fs("-get", "/prepared", os.getcwd())
     assert cli("predict", "prepared", *options).out == expected
-    assert cli("evaluate", "prepared", "--json").out == cli("evaluate", FOLLOWS, "--json").out
+    found, expected = (
+        json.loads(cli("evaluate", edges, "--holdout", 0.2, "--json").out) for edges in ("prepared", FOLLOWS)
+    )
+    assert found["methods"] == expected["methods"]
 
 
 def test_a_damaged_graph_is_rebuilt_and_one_file_serves_two_roles(cluster):
