@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.inputs import FOLDER
 
-DEFAULT = ["targets", "commands", "parsing", "peers"]
+DEFAULT = ["targets", "commands", "parsing", "query", "peers"]
 SUITES = [*DEFAULT, "scale", "accuracy", "published"]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
