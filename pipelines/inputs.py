@@ -79,7 +79,8 @@ def open_inputs(
         # to one that cannot be read without them.
         with contextlib.suppress(InputError):
             found = sniff_head(head, dialect)
-            if found.header_names or found.width != like.width:
+            # With a prepared graph, they can only be meant for the side file.
+            if found.header_names or (found.width != like.width and like.format != "graph"):
                 return found
         return sniff_head(head, dialect.but(**layout))
 

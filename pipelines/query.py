@@ -62,7 +62,7 @@ class OpenGraph:
 
     def suggest(
         self, source: Id | None = None, score: str = DEFAULT_SCORES[0], top_k: int = Scoring.top_k,
-        exclude: Iterable[Id] = (), links: Iterable[Id] | None = None,
+        exclude: Iterable[Id] | None = None, links: Iterable[Id] | None = None,
     ) -> Ranked:  # fmt: skip
         """The best (id, score) for the source, as predict lists them. No id in exclude is suggested.
 
@@ -73,7 +73,7 @@ class OpenGraph:
             raise InputError("suggest needs an id, or links")
         return self._answer(source, _Question(score, top_k, "path", False), exclude, links)
 
-    def similar(self, account: Id, top_k: int = Scoring.top_k, exclude: Iterable[Id] = ()) -> Ranked:
+    def similar(self, account: Id, top_k: int = Scoring.top_k, exclude: Iterable[Id] | None = None) -> Ranked:
         """The (id, score) of the accounts most like this one, by the cosine of their followers, linked or not."""
         return self._answer(account, _Question(SIMILARITY, top_k, "followers", True), exclude, None)
 
@@ -93,7 +93,7 @@ class OpenGraph:
             return _Desk(self._scorer)
 
     def _answer(
-        self, source: Id | None, question: "_Question", exclude: Iterable[Id], links: Iterable[Id] | None
+        self, source: Id | None, question: "_Question", exclude: Iterable[Id] | None, links: Iterable[Id] | None
     ) -> Ranked:
         desk = self._desk()
         position = -1 if source is None else desk.find(str(source).encode())
@@ -103,7 +103,7 @@ class OpenGraph:
                 raise KeyError(source)
             u = self._graph.size
         desk.source[0] = u
-        if excluding := not (isinstance(exclude, tuple) and not exclude):
+        if exclude is not None:
             desk.exclude(u, self._nodes(exclude, skip_unknown=True))
         if links is None:
             lister, in_full = desk.listers.get(question) or desk.keep(
@@ -118,7 +118,7 @@ class OpenGraph:
         place, ends, text, as_id = self._position, self._ends, self._text, self._as_id
         ids = [as_id(text[ends[at := place[v]] : ends[at + 1]].tobytes()) for v in nodes.tolist()]
         answer = list(zip(ids, scores.tolist()))
-        if excluding:
+        if exclude is not None:
             desk.exclude(u, desk.source[:0])
         self._idle.append(desk)
         return answer
@@ -146,7 +146,7 @@ class OpenGraph:
         return method
 
     def _nodes(self, ids: Iterable[Id], skip_unknown: bool = False) -> Array:
-        listed = [ids] if isinstance(ids, str | int) else list(ids)
+        listed = [ids] if isinstance(ids, str | int | np.integer) else list(ids)
         texts = [str(each).encode() for each in listed]
         names = {
             "ends": offsets(np.fromiter(map(len, texts), np.int64)),

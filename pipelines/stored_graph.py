@@ -42,9 +42,11 @@ class StoredGraph:
         manifest = self.manifest
         shaped: dict[str, Any] = {"directed": manifest.directed, "weighted": manifest.weighted or None, "reposts": None}
         shaped["max_degree"] = manifest.max_degree
+        if all(pairs is None for pairs in (options.test, options.negatives, options.exclude, options.pairs)):
+            shaped["columns"] = None  # no file is left that they could describe
         given = {name: getattr(options, name) for name in shaped} | {"weighted": options.weighted or None}
         for name, value in given.items():
-            if value is not None and (name == "reposts" or value != shaped[name]):
+            if value is not None and (shaped[name] is None or value != shaped[name]):
                 raise InputError(
                     f"{self.name}: {flag('undirected' if value is False else name)} would change this prepared graph; "
                     "leave it out, or prepare the graph again from its files"

@@ -106,11 +106,19 @@ def test_integer_ids_stay_integers():
     assert mrlink.open("graph").suggest(1, "cn") == [(3, 1)]
 
 
-@pytest.mark.parametrize("option", ["--undirected", "--weighted", "--max-degree 5", "--reposts reposts.tsv"])
+@pytest.mark.parametrize(
+    "option", ["--undirected", "--weighted", "--max-degree 5", "--reposts reposts.tsv", "--columns target,source"]
+)
 def test_an_option_that_would_reshape_it_is_refused(edges, option):
     cli("prepare", edges, "--directed", "-o", "graph")
     assert f"{option.split()[0]} would change this prepared graph" in refusal("predict", "graph", *option.split())
     cli("predict", "graph", "--directed")
+
+
+def test_columns_describe_a_side_file(edges):
+    cli("prepare", edges, "-o", "graph")
+    [row] = cli("score", "graph", "--pairs", write("pair.tsv", "n1\tn2\n"), "--columns", "target,source").rows
+    assert row[:2] == ["n2", "n1"]
 
 
 def test_it_is_not_overwritten_or_read_as_links():
