@@ -4,7 +4,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.matrix import value_at
-from mrlink.mr_jobs.kernels.two_hop import Paths, divisor_of, is_divided, path_term
+from mrlink.mr_jobs.kernels.two_hop import Paths, divisor_of, is_divided, path_term, terms_of
 
 
 @inline
@@ -52,7 +52,7 @@ def divide_pairs(divisor: Array, left: Array, right: Array, scores: Array) -> No
     for c in range(len(divisor)):
         for pair in range(len(left) if is_divided(divisor, c) else 0):
             if scores[c, pair]:
-                scores[c, pair] /= divisor_of(divisor, c, left[pair], right[pair], scores[c, pair])
+                scores[c, pair] /= divisor_of(terms_of(divisor, c), left[pair], right[pair], scores[c, pair])
 
 
 @kernel

@@ -90,10 +90,17 @@ def is_divided(divisor: Array, c: int) -> bool:
 
 
 @inline
-def divisor_of(divisor: Array, c: int, left: float, right: float, shared: float) -> float:
+def terms_of(divisor: Array, c: int) -> tuple[float, float, float]:
+    """As numbers, which a loop keeps in registers."""
+    return divisor[c, 0], divisor[c, 1], divisor[c, 2]
+
+
+@inline
+def divisor_of(terms: tuple[float, float, float], left: float, right: float, shared: float) -> float:
     """What a count of shared nodes is divided by, given the sizes of the two ends' sets. It rises with right."""
-    linear = divisor[c, 0] * (left + right) + divisor[c, 1] * shared
-    return float(linear + divisor[c, 2] * math.sqrt(left * right) if divisor[c, 2] else linear)
+    of_sizes, of_shared, of_root = terms
+    linear = of_sizes * (left + right) + of_shared * shared
+    return linear + of_root * math.sqrt(left * right) if of_root else linear
 
 
 @helper
@@ -238,12 +245,13 @@ def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: i
 def _divide(best: Best, paths: Paths, c: int, nodes: Array, values: Array) -> None:
     """Turn counts into ratios. Most cannot reach the bar, which a bound shows without fetching the node's size."""
     own, width, bar = float(len(row_of(paths.first, best.source[0]))), paths.share.shape[1], best.bar[c]
+    terms = terms_of(paths.divisor, c)
     for i in range(len(nodes)):
         v, cell = nodes[i], np.uint64(i * width)
         shared, values[cell] = values[cell], 0.0
         least_size = larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)], shared)
-        if shared >= bar * divisor_of(paths.divisor, c, own, least_size, shared):
-            values[cell] = shared / divisor_of(paths.divisor, c, own, float(len(row_of(paths.arriving, v))), shared)
+        if shared >= bar * divisor_of(terms, own, least_size, shared):
+            values[cell] = shared / divisor_of(terms, own, float(len(row_of(paths.arriving, v))), shared)
 
 
 @helper
