@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import mrlink
 from benchmarks.make_graph import follower_graph
-from mrlink.mr_jobs.kernels import two_hop, walks
+from mrlink.mr_jobs.kernels import accumulator, walks
 from mrlink.mr_jobs.scores import statistics
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
@@ -92,7 +92,7 @@ def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
 def test_a_graph_too_large_for_the_cache_against_scipy(tmp_path):
     """Only so many nodes make rows use hashed tables, and sums consult the row's bitmap."""
     ends = np.column_stack(follower_graph(300_000, 1_000_000, 1))
-    assert len(np.unique(ends)) > max(two_hop._ALWAYS_CACHED, walks._ALWAYS_CACHED)
+    assert len(np.unique(ends)) > max(accumulator._ALWAYS_CACHED, walks._ALWAYS_CACHED)
     np.savetxt("links.txt", ends, "%d")
     assert_matches_scipy(tmp_path / "links.txt", directed=False)
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.kernels.accumulator import Sums, open_table
 from mrlink.mr_jobs.kernels.instructions import larger
 from mrlink.mr_jobs.kernels.jit import kernel
 from mrlink.mr_jobs.kernels.matrix import row_of
 from mrlink.mr_jobs.kernels.pairs import next_shared
-from mrlink.mr_jobs.kernels.two_hop import Paths, Sums, add_lists, open_table
+from mrlink.mr_jobs.kernels.two_hop import Paths, add_lists
 
 # The candidate's own two-hop sums, then sums over its neighbours w.
 DIRECT = ("cn", "ra", "aa", "root")

@@ -12,11 +12,11 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.kernels.accumulator import Sums, Table, is_touched, open_table, touch
 from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, keeps_all, offer, open_row
 from mrlink.mr_jobs.kernels.instructions import (
     add_four,
     any_of_four,
-    choose,
     larger,
     leading_zeros,
     prefetch,
@@ -29,9 +29,6 @@ from mrlink.mr_jobs.kernels.matrix import row_of, value_at
 MAX_HUBS = 64
 BATCH = 256
 SIZE_GROUP = 64
-_SPARSENESS = 6  # slots for each node in a hashed table, which makes collisions rare
-_ALWAYS_CACHED = 1 << 17  # up to so many nodes, a slot for each takes half of a 1 MB cache
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 
 
@@ -47,26 +44,6 @@ class Paths(NamedTuple):
     least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if any score is divided
     hubs: int  # the nodes below this number are hubs
     hub_bits: Array  # [v] bit z is set when hub z links to v
-
-
-class Sums(NamedTuple):
-    """One thread's accumulator. Sums are packed in the order of first touch, so that they stay in the cache."""
-
-    slot: Array  # clock + a place in nodes; anything below clock is left from earlier rows, so none is ever cleared
-    clock: Array  # [1]
-    nodes: Array
-    values: Array  # [place * width + c], all zero between rows
-    bound: Array  # [c] the most that the unread hubs can add
-    bars: Array  # [2, c] bar and high_bar, less that
-    hopefuls: Array
-
-
-class Table(NamedTuple):
-    """Where a row looks for a node's slot: from the top bits of its hash on or, without a shift, in slot v."""
-
-    clock: int
-    shift: np.uint64
-    mask: np.uint64
 
 
 @inline
@@ -101,46 +78,6 @@ def divisor_of(terms: tuple[float, float, float], left: float, right: float, sha
     of_sizes, of_shared, of_root = terms
     linear = of_sizes * (left + right) + of_shared * shared
     return linear + of_root * math.sqrt(left * right) if of_root else linear
-
-
-@helper
-def open_table(sums: Sums, entries: int) -> Table:
-    """A table for a row with at most so many nodes. A small one stays in the cache; one for all nodes cannot."""
-    if sums.clock[0] + len(sums.slot) >= 1 << 32:
-        for v in range(len(sums.slot)):
-            sums.slot[v] = 0
-        sums.clock[0] = 1
-    bits = 64 - leading_zeros(np.int64(_SPARSENESS * entries + 1))
-    if 2 << bits > len(sums.slot) or len(sums.slot) < _ALWAYS_CACHED:
-        return Table(sums.clock[0], np.uint64(0), ~np.uint64(0))
-    return Table(sums.clock[0], np.uint64(64 - bits), np.uint64((1 << bits) - 1))
-
-
-@inline
-def _home(table: Table, v: int) -> np.uint64:
-    return (np.uint64(v) * _MIX) >> table.shift if table.shift else np.uint64(v)
-
-
-@inline
-def touch(slot: Array, nodes: Array, table: Table, count: int, v: int) -> tuple[np.uint64, int]:
-    """v's place, and the new count of places. Whether v is new cannot be predicted, so that takes no branch."""
-    nodes[np.uint64(count)] = v
-    at = _home(table, v)
-    while True:
-        new = slot[at] < table.clock
-        place = choose(new, np.int64(count), slot[at] - table.clock)
-        if not table.shift or nodes[np.uint64(place)] == v:
-            slot[at] = place + table.clock
-            return np.uint64(place), count + new
-        at = (at + _ONE) & table.mask
-
-
-@inline
-def _is_touched(sums: Sums, table: Table, v: int) -> bool:
-    at = _home(table, v)
-    while sums.slot[at] >= table.clock and sums.nodes[sums.slot[at] - table.clock] != v:
-        at = (at + _ONE) & table.mask
-    return bool(sums.slot[at] >= table.clock)
 
 
 @helper
@@ -298,7 +235,7 @@ def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, table: Table, hubs: n
             for v in followers[first : first + step]:
                 bits = paths.hub_bits[v] & hubs
                 can_enter, in_shorter_list = alone or bits != _ONE << z, bits & ~unread
-                if can_enter and not in_shorter_list and not _is_touched(sums, table, v):
+                if can_enter and not in_shorter_list and not is_touched(sums, table, v):
                     sums.hopefuls[count] = v
                     _add_hubs(paths.share, bits, sums.values, count * width)
                     count += 1
@@ -329,23 +266,3 @@ def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums
             _offer_hub_lists(best, paths, sums, table, hubs)
         close_row(best, row)
     return len(sources)
-
-
-@kernel
-def join_rows(
-    starts: Array, ends: Array, nodes: Array, values: Array, sums: Sums,
-    indptr: Array, joined_nodes: Array, joined: Array,
-) -> None:  # fmt: skip
-    """Line up several methods' rows: joined[m, entry] for every node that any of them lists. joined starts at 0."""
-    for row in range(starts.shape[1]):
-        entries = 0
-        for m in range(len(starts)):
-            entries += ends[m, row] - starts[m, row]
-        table, count, first = open_table(sums, entries), 0, indptr[row]
-        for m in range(len(starts)):
-            room = joined[m, first:]
-            for at in range(starts[m, row], ends[m, row]):
-                place, count = touch(sums.slot, joined_nodes[first:], table, count, nodes[at])
-                room[place] = values[at]
-        sums.clock[0] += count
-        indptr[row + 1] = first + count

@@ -108,7 +108,7 @@ class Scorer:
 
     def join(self, rows: list[Matrix]) -> tuple[Array, Array, Array]:
         """Row pointers and nodes of the union of the rows, and each matrix's values there."""
-        from mrlink.mr_jobs.kernels.two_hop import join_rows
+        from mrlink.mr_jobs.kernels.accumulator import join_rows
 
         shift = np.cumsum([0] + [len(each.indices) for each in rows])
         ends = np.array([each.indptr + at for each, at in zip(rows, shift)])

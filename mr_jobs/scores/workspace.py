@@ -7,9 +7,10 @@ import numpy as np
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.sparse import NODE, Matrix
+from mrlink.mr_jobs.kernels.accumulator import Sums
 from mrlink.mr_jobs.kernels.best import NOT_A_TARGET, Best
 from mrlink.mr_jobs.kernels.last_multiply import QUEUE
-from mrlink.mr_jobs.kernels.two_hop import BATCH, Sums
+from mrlink.mr_jobs.kernels.two_hop import BATCH
 from mrlink.mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
 from mrlink.mr_jobs.scores.candidates import Selection, Targets
 from mrlink.mr_jobs.scores.score import SCORES_PER_PASS, Lister
