@@ -17,15 +17,17 @@ from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
-from mrlink.mr_jobs.scores.work import RESULT_WORK, source_work
+from mrlink.mr_jobs.scores.work import RESULT_WORK, row_sizes, source_work
 from mrlink.mr_jobs.task.job import BlockJob, Records
-from mrlink.mr_jobs.task.opening import SCORING_FILES, listed_nodes, open_graph
+from mrlink.mr_jobs.task.opening import SCORING_FILES, listed_nodes, open_graph, open_suggester
 
 _BLOCK_WORK = 50e6  # a few hundredths of a second
 _BLOCK_ROWS = 1 << 15
 _MAX_BLOCKS = 500  # in a task, unless rows ask for more
 _MIN_BLOCK_WORK = 2e6
 _BLOCKS_PER_THREAD = 8
+_LISTED_WORK = 2 * RESULT_WORK
+_TRIAL_ABOVE, _TRIAL_SOURCES = 20e6, 32  # rows
 
 
 @dataclasses.dataclass
@@ -35,6 +37,7 @@ class Starting(Scoring):
     sample: int | None = None
     seed: int = 1
     whole_rows: bool = False
+    tries_out: bool = False  # it has all the side files of scoring, and may score a few sources
     block_rows: int | None = None
 
 
@@ -42,6 +45,7 @@ class Starting(Scoring):
 class Started:
     sources: int = 0
     work: float = 0.0
+    rows: float = 0.0  # expected in the output, where lists are long
     task_work: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
@@ -57,12 +61,14 @@ class StartMatrix(BlockJob[Starting, Started]):
         graph, settings = open_graph(self), self.settings
         sources = self._sources(graph)
         work = source_work(graph, sources, methods_of(settings), settings, settings.whole_rows)
+        rows = self._expected_rows(graph, sources) if settings.has_long_lists else np.zeros(len(sources))
+        work += _LISTED_WORK * rows  # which also keeps a block's results small
         if settings.listing:
             work += RESULT_WORK * graph.degree(settings.listing)[sources]
         first, last = even_cuts(work, tasks)[task : task + 2].tolist()
         self.summary.task_work[str(task)] = float(work[first:last].sum())
         if not task:
-            self.summary.sources, self.summary.work = len(sources), float(work.sum())
+            self.summary.sources, self.summary.work, self.summary.rows = len(sources), float(work.sum()), rows.sum()
         cuts = (first + self._block_cuts(work[first:last])).tolist()
         if len(cuts) < 2 and not task:
             cuts = [0, 0]  # an empty first block still makes the header appear
@@ -81,12 +87,25 @@ class StartMatrix(BlockJob[Starting, Started]):
             sources = sources[np.sort(np.argsort(luck, kind="stable")[: settings.sample])]
         return sources
 
+    def _expected_rows(self, graph: Graph, sources: Array) -> Array:
+        """For each source. Where the bound from its paths is large, a few sources are scored to see how loose it is."""
+        settings, methods = self.settings, methods_of(self.settings)
+        longest = graph.size if settings.threshold is not None else settings.top_k
+        most = np.minimum(row_sizes(graph, sources, methods, settings), longest * len(methods))
+        if most.sum() < _TRIAL_ABOVE or not settings.tries_out:
+            return most
+        suggester, shares = open_suggester(self), []
+        for at in np.searchsorted(np.cumsum(most), (np.arange(_TRIAL_SOURCES) + 0.5) / _TRIAL_SOURCES * most.sum()):
+            lists = suggester.lists(sources[at : at + 1], {})
+            shares.append(sum(len(each.indices) for each in lists.values()) / most[at])
+        return most * max(float(np.mean(shares)), 0.001)
+
     def _block_cuts(self, work: Array) -> Array:
         if self.settings.block_rows:
             return np.append(np.arange(0, len(work), self.settings.block_rows), len(work))
         total = work.sum()
         to_share = min(total / _MIN_BLOCK_WORK, _BLOCKS_PER_THREAD * self.threads)
-        limit = np.inf if self.settings.threshold is not None or self.settings.top_k > 100 else _MAX_BLOCKS
+        limit = np.inf if self.settings.has_long_lists else _MAX_BLOCKS
         blocks = max(to_share, min(total / _BLOCK_WORK, limit, len(work)), len(work) / _BLOCK_ROWS)
         return np.unique(even_cuts(work, int(blocks) + 1))
 

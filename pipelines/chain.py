@@ -55,8 +55,9 @@ class Job(Generic[Summary]):
     launch: Launch
     source: "Job[Any] | Feed"
     side: dict[str, Side]
-    reusable: bool = False  # part of a prepared graph, which later runs may use without --resume
+    reusable: bool = False  # later runs may use it without --resume, as they do the graph
     discard_source: bool = False
+    before: Callable[[], object] = lambda: None  # called when it is about to run
 
     @lazy
     def key(self) -> str:
@@ -175,6 +176,7 @@ class Chain:
             job.source.ready()
         source = job.source.folder if isinstance(job.source, Job) else job.source
         side = {name: each.path(name) for name, each in job.side.items()}
+        job.before()
         job.launch.checksums = {
             name: each.checksum for name, each in job.side.items() if isinstance(each, SideFile) and each.checksum
         }

@@ -7,6 +7,7 @@ from mrlink.mr_jobs.scores.families.combinations import Combination
 from mrlink.mr_jobs.scores.score import Score, parts_of
 from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Chain, Job
+from mrlink.pipelines.forecast import announce_statistics
 from mrlink.pipelines.scoring import Pass, Prepared
 
 
@@ -16,7 +17,11 @@ def statistics_for(
     if not (parts := parts_of(methods)):
         return None
     scoring = chain.options.scoring(parts, top_k=1, top_n=None, threshold=None, keep_existing=False)
-    return plan.lay_out(plan.STATISTICS, Pass(chain, graph, scoring, {"whole_rows": True} | (choice or {})))
+    over_all_pairs = Pass(chain, graph, scoring, {"whole_rows": True} | (choice or {}))
+    job = plan.lay_out(plan.STATISTICS, over_all_pairs)
+    job.reusable = choice is None  # it depends on the graph and the parts alone, so a work folder keeps it
+    job.before = lambda: announce_statistics(over_all_pairs)
+    return job
 
 
 def note_approximate_ranks(chain: Chain, statistics: Job[Tallied] | None, methods: list[Score]) -> None:

@@ -6,19 +6,17 @@ from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName
 from mrlink.mr_jobs.scores.families.walks import multiplied
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
-from mrlink.mr_jobs.scores.work import paths_followed, row_overhead
+from mrlink.mr_jobs.scores.work import mean_work
 from mrlink.mr_jobs.start_matrix import Started
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Chain, Job, Side, Stage, fingerprint
 from mrlink.pipelines.feeding import Reading
 from mrlink.pipelines.inputs import InputFile
 from mrlink.pipelines.launch import Feed, Launch, Memory
-from mrlink.pipelines.progress import amount, counted
 
 _STORED_ENTRIES = 8e6  # a larger matrix costs more to write and read again than to compute
 _STORED_GROWTH = 4  # times the size of the graph
 _MAX_SEPARATE_STEPS = 4
-_HUB_WARNING_PATHS = 1e6
 _EXCLUSION_GROWTH = 4  # bytes of memory for each byte of its file
 
 
@@ -41,8 +39,8 @@ class Pass:
         nodes = self.graph.nodes
         self.fraction = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
         self.memory = sizing.scoring_memory(self.graph, self.methods, scoring)
-        paths = paths_followed(self.graph.paths, self.methods, scoring, self.choice.get("whole_rows", False))
-        self.expected_work = self.fraction * (paths + nodes * row_overhead(self.methods, scoring))
+        each = mean_work(self.graph, self.methods, scoring, self.choice.get("whole_rows", False))
+        self.expected_work = self.fraction * nodes * each
         self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
@@ -51,9 +49,10 @@ class Pass:
         launch = Launch(
             stage.job, [stage.title], settings, mappers=self.tasks, memory=Memory(heap=100 * self.graph.nodes)
         )
-        self.start: Job[Started] = self.chain.job(
-            launch, feed, graph=self.side["graph"], sources=self.side.get("sources")
-        )
+        side: dict[str, Any] = {name: self.side.get(name) for name in ("graph", "sources")}
+        if self.choice.get("tries_out"):
+            launch.memory, side = self.memory, self.side
+        self.start: Job[Started] = self.chain.job(launch, feed, **side)
         return self.start
 
     def multiplies(self, stage: Stage, start: Job[Started]) -> Job[Any] | None:
@@ -117,18 +116,3 @@ class Pass:
         memory = Memory(self.graph.matrix_bytes["names"] + 4 * self.graph.nodes, 2 * as_matrix, sizing.BLOCK_BYTES)
         self.memory.mapped += as_matrix / 2
         return self.chain.job(reading.launch(stage, {}, 1, memory), reading.feed, graph=self.side["graph"])
-
-    def announce(self) -> None:
-        """Say how much work lies ahead, and whether a few hubs cause most of it."""
-        started, tasks = self.start.finish(), f", in {self.tasks} tasks" if self.tasks > 1 else ""
-        self.chain.progress.say(
-            f"Scoring {counted(started.sources, 'source')}: "
-            f"the work of about {amount(started.work)} two-hop paths{tasks}."
-        )
-        hubs = [hub for hub in self.graph.hubs if hub[2] > 0.05]
-        if self.graph.paths["any"] >= _HUB_WARNING_PATHS and (share := sum(hub[2] for hub in hubs)) > 0.5:
-            named = ", ".join(f"{name} ({degree:,.0f} neighbours)" for name, degree, _ in hubs)
-            self.chain.progress.say(
-                f"{share:.0%} of all paths pass through {named}. "
-                f"--max-degree {hubs[-1][1] - 1:.0f} would remove {'them' if hubs[1:] else 'it'}."
-            )

@@ -82,7 +82,7 @@ def test_all_pairs_around_a_hub():
     outcome = cli("predict", star, "--score", "ra", "--top-k", 2)
     assert len(outcome.rows) == 2000
     assert outcome.rows[:2] == [["1", "2", "ra", "1", "0.001"], ["1", "3", "ra", "2", "0.001"]]
-    assert "hub (1,000 neighbours). --max-degree" in outcome.err
+    assert "--max-degree" not in outcome.err
     outcome = cli("predict", star, "--score", "ra", "--max-degree", 100)
     assert outcome.out == b"source\ttarget\tmethod\trank\tscore\n"
     assert "1 node removed" in outcome.err

@@ -42,7 +42,7 @@ def test_the_plan_lists_what_runs():
 
 def test_kernels_stay_within_their_arrays():
     """numba reads the setting once, so the tests of the kernels run again in a process of their own."""
-    files = [str(ROOT / "tests" / f"test_{name}.py") for name in ("scores", "open", "names", "learned")]
+    files = [str(ROOT / "tests" / f"test_{name}.py") for name in ("scores", "pruning", "open", "names", "learned")]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files],
         env=environment(NUMBA_BOUNDSCHECK="1", MRLINK_DATA=""),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import mrlink
 from benchmarks.make_graph import follower_graph
-from mrlink.mr_jobs.kernels import accumulator, walks
+from mrlink.mr_jobs.kernels import accumulator
 from mrlink.mr_jobs.scores import statistics
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
@@ -73,26 +73,10 @@ def test_skipping_hubs_changes_nothing(directed, via, top_k):
         )
 
 
-@pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize(
-    "options", [{"iterations": 2}, {"iterations": 3, "top_k": 40}, {"iterations": 4, "keep_existing": True}]
-)
-def test_deferring_a_giant_changes_no_bit(directed, options, monkeypatch):
-    links = [*random_links(3, 500, 600, hubs=2), ("leaf", "n1")]
-    plain = mrlink.predict(links, directed=directed, score="ppr,katz", **options)
-    monkeypatch.setattr("mrlink.mr_jobs.scores.families.walks.GIANT_DEGREE", 100)
-    monkeypatch.setattr("mrlink.pipelines.scoring._STORED_ENTRIES", 0)
-    assert mrlink.predict(links, directed=directed, score="ppr,katz", **options) == plain
-    scores = mrlink.score(
-        links, plain.select([0, 1]), directed=directed, score="ppr,katz", iterations=options["iterations"]
-    ).to_pydict()
-    assert [scores[method][at] for at, method in enumerate(plain["method"].to_pylist())] == plain["score"].to_pylist()
-
-
 def test_a_graph_too_large_for_the_cache_against_scipy(tmp_path):
-    """Only so many nodes make rows use hashed tables, and sums consult the row's bitmap."""
+    """Only so many nodes make rows use hashed tables, and nodes share the sieve's cells."""
     ends = np.column_stack(follower_graph(300_000, 1_000_000, 1))
-    assert len(np.unique(ends)) > max(accumulator._ALWAYS_CACHED, walks._ALWAYS_CACHED)
+    assert len(np.unique(ends)) > accumulator._ALWAYS_CACHED
     np.savetxt("links.txt", ends, "%d")
     assert_matches_scipy(tmp_path / "links.txt", directed=False)
 

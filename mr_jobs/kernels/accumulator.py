@@ -67,11 +67,20 @@ def touch(slot: Array, nodes: Array, table: Table, count: int, v: int) -> tuple[
 
 
 @inline
-def is_touched(sums: Sums, table: Table, v: int) -> bool:
+def place_of(sums: Sums, table: Table, count: int, v: int) -> tuple[np.uint64, bool]:
+    """v's place among so many, and whether it has one. If not, the place is the next free one, whose sums are zero."""
     at = _home(table, v)
-    while sums.slot[at] >= table.clock and sums.nodes[sums.slot[at] - table.clock] != v:
+    while True:
+        found = sums.slot[at] >= table.clock
+        place = np.uint64(choose(found, sums.slot[at] - table.clock, np.int64(count)))
+        if not table.shift or not found & (sums.nodes[place] != v):
+            return place, found
         at = (at + _ONE) & table.mask
-    return bool(sums.slot[at] >= table.clock)
+
+
+@inline
+def is_touched(sums: Sums, table: Table, v: int) -> bool:
+    return place_of(sums, table, 0, v)[1]
 
 
 @kernel

@@ -11,8 +11,8 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.instructions import larger, prefetch
-from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
+from mrlink.mr_jobs.kernels.instructions import fresh_byte, larger, prefetch
+from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import rounded, row_of
 
 NOT_A_TARGET, RULED_OUT = 1, 2
@@ -42,6 +42,12 @@ class Best(NamedTuple):
     excluded: Matrix
     mirror: Array  # [node] position in the output of each source, where a symmetric pair is to appear once
     source: Array  # [1] the current one
+    stop: Array  # [1] set from outside when the run is interrupted
+
+
+@inline
+def is_stopped(stop: Array) -> bool:
+    return bool(fresh_byte(stop))
 
 
 @helper
@@ -69,22 +75,22 @@ def restart(best: Best, m: int) -> None:
 
 @helper
 def open_row(best: Best, sources: Array, row: int) -> bool:
-    """Begin a source's lists, unless the output has to grow first."""
+    """Begin a source's lists, unless the output has to grow first or the run has stopped."""
     u = sources[row]
     if len(best.existing.indptr) and row + 2 < len(sources):
         prefetch(best.existing.indptr, sources[row + 2])
         prefetch(best.existing.indices, best.existing.indptr[sources[row + 1]])
     for m in range(len(best.size)):
-        if best.start[m] + best.k > best.nodes.shape[1]:
+        if best.start[m] + best.k > best.nodes.shape[1] or is_stopped(best.stop):
             return False
         restart(best, m)
     best.source[0] = u
-    _rule_out(best, u, RULED_OUT)
+    _rule_out(best, u, wide(RULED_OUT))
     return True
 
 
 @inline
-def _sift(nodes: Array, scores: Array, size: int, at: int, v: int, score: float) -> None:
+def sink(nodes: Array, scores: Array, size: int, at: int, v: int, score: float) -> None:
     """Sink (v, score) from a vacant place to where it belongs."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
@@ -99,15 +105,25 @@ def _sift(nodes: Array, scores: Array, size: int, at: int, v: int, score: float)
 
 
 @helper
-def _heapify(nodes: Array, scores: Array, size: int) -> None:
+def heapify(nodes: Array, scores: Array, size: int) -> None:
     for at in range(size // 2 - 1, -1, -1):
-        _sift(nodes, scores, size, at, nodes[at], scores[at])
+        sink(nodes, scores, size, at, nodes[at], scores[at])
 
 
 @inline
 def bar_for(v: int, bar: float, high_bar: float, last: int) -> float:
     """The least score with which v has a chance. Scores tie in their thousands, and this turns them away too."""
     return bar if v < last else high_bar
+
+
+@inline
+def can_enter(best: Best, m: int, v: int, score: float) -> bool:
+    """Exactly, unless v is barred. If it cannot, then no later node can with that score or less."""
+    score = score if best.unrounded[m] else rounded(score)
+    if best.size[m] < best.k:
+        return bool(score >= larger(best.floor[m], _LEAST_SCORE))
+    worst = best.scores[m, best.start[m]]
+    return bool(score > worst or (score == worst and v < best.last[m]))
 
 
 @inline
@@ -142,9 +158,9 @@ def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> 
             size += 1
             if size < k:
                 continue
-            _heapify(nodes, scores, size)
+            heapify(nodes, scores, size)
         elif score > scores[0] or (score == scores[0] and v < last):
-            _sift(nodes, scores, size, 0, v, score)
+            sink(nodes, scores, size, wide(0), v, score)
         bar, high_bar, last = scores[0] * _SLACK, scores[0] * (_ONE_BIT_UP if unrounded else _STILL_A_TIE), nodes[0]
     best.size[m], best.bar[m], best.high_bar[m], best.last[m] = size, bar, high_bar, last
 
@@ -155,14 +171,14 @@ def close_row(best: Best, row: int) -> None:
         nodes, scores = best.nodes[m, best.start[m] :], best.scores[m, best.start[m] :]
         if best.ranked:
             if best.size[m] < best.k:
-                _heapify(nodes, scores, best.size[m])
+                heapify(nodes, scores, best.size[m])
             for size in range(best.size[m] - 1, 0, -1):
                 v, score = nodes[size], scores[size]
                 nodes[size], scores[size] = nodes[0], scores[0]
-                _sift(nodes, scores, size, 0, v, score)
+                sink(nodes, scores, size, wide(0), v, score)
         best.start[m] += best.size[m]
         best.ends[m, row + 1] = best.start[m]
-    _rule_out(best, best.source[0], 0)
+    _rule_out(best, best.source[0], wide(0))
 
 
 @kernel
@@ -171,7 +187,7 @@ def select(best: Best, sources: Array, first_row: int, rows: Matrix) -> int:
     for row in range(first_row, len(sources)):
         if not open_row(best, sources, row):
             return row
-        offer(best, 0, row_of(rows, row), rows.values[rows.indptr[row] :], 1)
+        offer(best, wide(0), row_of(rows, row), rows.values[rows.indptr[row] :], wide(1))
         close_row(best, row)
     return len(sources)
 
@@ -193,6 +209,6 @@ def by_popularity(best: Best, sources: Array, first_row: int, own: Matrix, right
                 nodes[best.size[0]], scores[best.size[0]] = v, score
                 best.size[0] += 1
         if best.size[0] == best.k:
-            _heapify(nodes, scores, best.k)
+            heapify(nodes, scores, best.k)
         close_row(best, row)
     return len(sources)

@@ -6,12 +6,13 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.accumulator import Sums, open_table
-from mrlink.mr_jobs.kernels.instructions import larger
-from mrlink.mr_jobs.kernels.jit import kernel
+from mrlink.mr_jobs.kernels.accumulator import Sums, Table, open_table, touch
+from mrlink.mr_jobs.kernels.hubs import Unread, forget_unread, leave_unread
+from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_ahead, smaller
+from mrlink.mr_jobs.kernels.jit import helper, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of
 from mrlink.mr_jobs.kernels.pairs import next_shared
-from mrlink.mr_jobs.kernels.two_hop import Paths, add_lists
+from mrlink.mr_jobs.kernels.paths import Paths, add_lists, add_unread
 
 # The candidate's own two-hop sums, then sums over its neighbours w.
 DIRECT = ("cn", "ra", "aa", "root")
@@ -24,19 +25,49 @@ _L3, _WALK3, _COSINE2, _JACCARD3, _TIE_SHARE, _TIE_OVERLAP, _TRIANGLES = range(l
 _NEAREST, _SOURCE_CLUSTERING = len(COLUMNS) - 2, len(COLUMNS) - 1
 
 _MAX_READ = 1024  # of a hub's neighbours, evenly spaced
+_LONG_LIST = 1000
+_LOOK_UP = 2  # finding a node's hubs costs as much as so many entries of their lists
 _CLUSTERING_SAMPLE = 12
+
+
+@helper
+def _add_paths(paths: Paths, last: Matrix, sums: Sums, unread: Unread, table: Table, u: int, asked: Array) -> int:
+    """The two-hop sums of at least those nodes that the features read. Returns the number of places."""
+    own, first_at, hubs, saved = row_of(paths.first, u), paths.first.indptr[u], 0, 0
+    while hubs < len(own) and own[hubs] < len(unread.number) and len(row_of(paths.second, own[hubs])) > _LONG_LIST:
+        hubs, saved = hubs + 1, saved + len(row_of(paths.second, own[hubs]))
+    for v in asked[: len(asked) if hubs else 0]:
+        saved -= _LOOK_UP * smaller(len(row_of(last, v)) + 1, _MAX_READ)
+    hubs = hubs if saved > _LOOK_UP * len(own) else 0
+    count = add_lists(paths, sums, table, wide(0), first_at + hubs, first_at + len(own))
+    if not hubs:
+        return count
+    for z in own:
+        count = touch(sums.slot, sums.nodes, table, count, z)[1]
+    for v in asked:
+        count, neighbours = touch(sums.slot, sums.nodes, table, count, v)[1], row_of(last, v)
+        for w in neighbours[:: len(neighbours) // _MAX_READ + 1]:
+            count = touch(sums.slot, sums.nodes, table, count, w)[1]
+    signature = leave_unread(unread, own[:hubs])
+    for place in range(count):
+        prefetch_ahead(paths.arriving.indptr, sums.nodes[:count], place)
+        prefetch(paths.arriving.indices, paths.arriving.indptr[sums.nodes[smaller(place + 8, count - 1)]])
+        add_unread(paths, unread, hubs, first_at, sums.nodes[place], signature, sums.values, _WIDTH * place)
+    forget_unread(unread, hubs)
+    return count
 
 
 @kernel
 def three_hop_features(
-    sources: Array, asked: Matrix, paths: Paths, last: Matrix, sums: Sums, through: Array, result: Array
+    sources: Array, asked: Matrix, paths: Paths, last: Matrix, sums: Sums, unread: Unread, through: Array, result: Array
 ) -> None:
     """result[column, pair]. The paths' four shares are those of DIRECT, and last lists each candidate's w."""
     for row in range(len(sources)):
         u, table = sources[row], open_table(sums, len(sums.slot))  # a slot for every node
         clock = table.clock
         own = row_of(paths.first, u)
-        count = add_lists(paths, sums, table, paths.first.indptr[u], paths.first.indptr[u + 1])
+        count = _add_paths(paths, last, sums, unread, table, u, row_of(asked, row))
+        sums.clock[0] += count
         # Row 0 of through stays zero, for the nodes that were not reached.
         for place in range(count):
             w, shared, cell = sums.nodes[place], sums.values[_WIDTH * place + _CN], through[place + 1]
@@ -50,7 +81,7 @@ def three_hop_features(
             cell[_TIE_SHARE] = cell[_TIE_OVERLAP] = cell[_TRIANGLES] = 0
         triangles = 0.0
         for z in own:
-            if sums.slot[z] >= clock:
+            if sums.slot[z] >= clock and sums.values[_WIDTH * (sums.slot[z] - clock) + _CN]:
                 place = sums.slot[z] - clock
                 shared, size = sums.values[_WIDTH * place + _CN], larger(len(row_of(paths.arriving, z)), 1)
                 through[place + 1, _TIE_SHARE] = shared / size

@@ -28,6 +28,12 @@ def larger(one: Any, other: Any) -> Any:
     return one if one > other else other
 
 
+@inline
+def bit_of(number: Any) -> np.uint64:
+    """A word with bit number % 64."""
+    return np.uint64(1) << (np.uint64(number) & np.uint64(63))
+
+
 @_intrinsic
 def leading_zeros(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -135,3 +141,14 @@ def eight_bytes(typing_context: Any, text: Any, start: Any) -> Any:
         return builder.load(builder.bitcast(_cell(context, builder, text, *args), word.as_pointer()), align=1, typ=word)
 
     return numba.uint64(text, numba.intp), generate
+
+
+@_intrinsic
+def fresh_byte(typing_context: Any, flag: Any) -> Any:
+    """flag[0], read anew each time, since another thread sets it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cell = _cell(context, builder, flag, args[0], _WORD(0))
+        return builder.load_atomic(cell, "monotonic", 1, typ=ir.IntType(8))
+
+    return numba.uint8(flag), generate

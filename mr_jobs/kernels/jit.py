@@ -12,10 +12,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event, serialize
 from numba.core.compiler import CompileResult
 
 from mrlink.mr_jobs.core.kernel_cache import COMPILING, compile_watcher, load_code, save_code
+
+# For what helpers are given. numba takes a plain 0 for a type of its own, and would compile them once more for it.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 class _Cache:
@@ -69,7 +73,7 @@ def brief(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """A compiled function that only kernels call."""
-    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function)  # else it inherits its caller's
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -1,43 +1,74 @@
 """The exact best K of a walk's last multiply, without doing most of it.
 
-With rate[z] = X[u,z] * scale[z], a score is the sum of rate over v's neighbours. A node of degree d can collect at
-most the d largest of the rates that were not pushed to it. So small rates are pushed only to nodes of high degree,
-which are the head of each list, in such a way that every score is short by at most tau. tau is lowered until it is
-well under the K-th best, and the few candidates that are within tau of that are then summed in full.
+A round finds every node that scores a certain level or more. It adds a part of each score in the sieve, and leaves
+out two things, each with a bound that all nodes have in common:
+
+- Pushes, up to tau. With rate[z] = X[u,z] * scale[z], a score is the sum of rate over v's neighbours. A node of degree
+  d can collect at most the d largest of the rates that were not pushed to it. So small rates are pushed only to nodes
+  of high degree, which are the head of each list, in such a way that every score is short by at most tau.
+- The tails of the hubs' vectors (see walk_scores.py). A vector is read from its best entry down to some value. No node
+  has more than that value and what was read for it beyond.
+
+The nodes that the sieve catches are summed in full, the most promising first. If the K-th best then reaches the level,
+no other node can enter. Otherwise the next round has a lower level. Where the tails alone could reach the K-th best,
+the row is done again, and the hubs' lists are walked like any others.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.best import Best, close_row, is_barred, keeps_all, offer, open_row, restart
-from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
-from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
-from mrlink.mr_jobs.kernels.walks import (
-    BIN_SHIFT,
-    NO_NODE,
-    TINY,
-    Walk,
-    Walker,
-    add,
-    bin_of,
-    clear,
-    fetch_if_large,
-    is_large,
-    pull,
-    set_rates,
-    walk_on,
+from mrlink.mr_jobs.kernels.accumulator import Sums
+from mrlink.mr_jobs.kernels.best import (
+    Best,
+    can_enter,
+    close_row,
+    heapify,
+    is_barred,
+    offer,
+    open_row,
+    restart,
+    sink,
 )
+from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
+from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
+from mrlink.mr_jobs.kernels.sieve import MOST_UNNOTED, Mesh, Sieve, as_gain, forget_seen, most_of, note, open_mesh, sift
+from mrlink.mr_jobs.kernels.twins import Twins, is_later_twin, is_thinned, next_twin
+from mrlink.mr_jobs.kernels.walk_scores import (
+    BIN_SHIFT,
+    BINS,
+    Pending,
+    Shares,
+    Vectors,
+    bin_of,
+    close_pending,
+    open_pending,
+    score_of,
+)
+from mrlink.mr_jobs.kernels.walks import NO_NODE, Walk, Walker, set_rates
 
 _INFINITE_BIN = 2047 << (52 - BIN_SHIFT)
-# As shares of the K-th best. A higher tau saves pushes and costs sums; the total is flat around these.
-_FIRST_TAU = 0.44
-_LAST_TAU = 0.75
-_HUBS = 256  # at most
-_HUB_SIZE = 4  # a hub has this many neighbours for each entry of the row. Below that, a sum costs less than pushes
+# As shares of the level. A higher bound saves pushes and costs sums; the total is flat around these.
+_TAU = 0.3
+_TAU_BESIDE_LONG_LISTS = 0.15
+_TAU_OF_LONG_ROWS, _LONG_ROW = 0.55, 1024
+_UNREAD = 0.1  # of all the hubs' vectors together
 _MARGIN = 1 + 1e-6  # for rounding in the bounds
-QUEUE = 256
+_HIGHEST_LEVEL = 1e300
 _ONE = np.uint64(1)
+
+
+class Contest(NamedTuple):
+    """One thread's scratch."""
+
+    sieve: Sieve
+    counts: Array  # [bin] of rates; all zero between rows
+    limits: Array  # [bin] its rates are pushed to the nodes below this one
+    busy: Array  # the entries that have something to push
+    finalists: Array  # a heap of nodes to be summed in full
+    lateness: Array  # its keys: minus the most that each can score
 
 
 @inline
@@ -47,9 +78,14 @@ def _edge(at: int) -> float:
 
 
 @helper
-def _set_limits(walk: Walk, walker: Walker, low: int, high: int, tau: float, hubs: int) -> None:
+def _set_limits(walk: Walk, entries: Array, counts: Array, limits: Array, tau: float) -> None:
     """For each bin, the first node with so few neighbours that it can collect only tau from it and those below."""
-    counts, weighted = walker.counts, len(walk.forward.values) > 0
+    low, high, weighted = BINS, 0, len(walk.forward.values) > 0
+    for entry in entries:
+        if entry.first != NO_NODE:
+            at = bin_of(entry.factor)
+            counts[at] += 1
+            low, high = smaller(low, at), larger(high, at + 1)
     # A window of bins, from bottom to top, whose rates add up to at most tau.
     bottom, window_count, window_sum = low, 0, 0.0
     for top in range(low, high):
@@ -66,155 +102,170 @@ def _set_limits(walk: Walk, walker: Walker, low: int, high: int, tau: float, hub
             window_sum -= counts[bottom] * _edge(bottom + 1)
             bottom += 1
         safe_degree = window_count + (tau - window_sum) / _edge(bottom) if bottom > low else np.inf
-        walker.limits[top] = larger(walk.reaching[bin_of(safe_degree if safe_degree > 0 else 0.0)], hubs)
+        limits[top] = walk.reaching[bin_of(safe_degree if safe_degree > 0 else 0.0)]
+    for at in range(low, high):
+        counts[at] = 0
 
 
-@inline
-def _add_queued(walker: Walker, queued: int, count: int) -> int:
-    for i in range(queued):
-        count = add(walker.sums, walker.touched, count, walker.queued_nodes[i], walker.queued_amounts[i])
+@helper
+def _push(
+    forward: Matrix, twins: Twins, nodes: Array, entries: Array, contest: Contest, mesh: Mesh, level: float, seen: int
+) -> tuple[int, bool]:
+    """Push each entry down its list, as far as its limit. Returns the count of seen nodes, and if any push is left."""
+    sieve, busy, caught, left = contest.sieve, np.uint64(0), wide(0), False
+    for i in range(len(entries)):
+        contest.busy[busy], has_work = i, entries[i].first < contest.limits[bin_of(entries[i].factor)]
+        busy, left = busy + np.uint64(has_work), left | ((not has_work) & (entries[i].first != NO_NODE))
+    for j in range(wide(busy)):
+        prefetch_list(forward.indices, entries[contest.busy[smaller(j + 12, wide(busy) - 1)]].start, 8)
+        entry, z, links = entries[contest.busy[j]], nodes[contest.busy[j]], forward
+        at, end, limit, rate = entry.start, entry.start + entry.size, contest.limits[bin_of(entry.factor)], entry.factor
+        if is_thinned(twins, z):
+            links = twins.thinned
+            at, end = np.uint64(links.indptr[z]), np.uint64(links.indptr[z + 1])
+            while at < end and links.indices[at] < entry.first:
+                at += _ONE
+        rate /= level
+        if len(links.values):
+            while at < end and links.indices[at] < limit:
+                caught, at = sift(sieve, mesh, caught, links.indices[at], as_gain(rate * links.values[at])), at + _ONE
+        else:
+            gain = as_gain(rate)
+            while at < end and links.indices[at] < limit:
+                caught, at = sift(sieve, mesh, caught, links.indices[at], gain), at + _ONE
+        left |= at < end
+        if caught > MOST_UNNOTED:
+            seen, caught = note(sieve, caught, seen), 0
+    return note(sieve, caught, seen), left
+
+
+@helper
+def _read_vectors(
+    vectors: Vectors, shares: Shares, hubs: int, contest: Contest, mesh: Mesh, level: float, unread: float, seen: int
+) -> int:
+    """Add what each vector has beyond its last value and unread. Returns the count of seen nodes."""
+    sieve = contest.sieve
+    for i in range(hubs):
+        z, amount = shares.hubs[i], shares.amounts[i] / level
+        nodes, values = vectors.nodes[z], vectors.values[z]
+        enough, rank = amount * values[-1] + unread / level, np.uint64(0)
+        caught = wide(0)
+        if vectors.at_itself[z]:
+            caught = sift(sieve, mesh, caught, z, as_gain(amount * vectors.at_itself[z]))
+        while rank < len(values) and amount * values[rank] > enough:
+            caught, rank = sift(sieve, mesh, caught, nodes[rank], as_gain(amount * values[rank] - enough)), rank + _ONE
+        seen = note(sieve, caught, seen)
+    return seen
+
+
+@helper
+def _add_known(nodes: Array, values: Array, contest: Contest, mesh: Mesh, level: float, seen: int) -> int:
+    caught = wide(0)
+    for v in nodes:
+        caught = sift(contest.sieve, mesh, caught, v, as_gain(values[v] / level))
+    return note(contest.sieve, caught, seen)
+
+
+@helper
+def _offer_in_full(
+    best: Best, walk: Walk, twins: Twins, vectors: Vectors, walker: Walker, shares: Shares, sums: Sums,
+    contest: Contest, pending: Pending, count: int,
+) -> None:  # fmt: skip
+    """Sum and offer the finalists, the most promising first, until none of the rest could enter."""
+    finalists, lateness, links = contest.finalists, contest.lateness, walk.backward
+    heapify(finalists, lateness, count)
+    for v in finalists[: smaller(count, 32)]:
+        prefetch_list(
+            links.indices, links.indptr[v], links.indptr[v + 1] - links.indptr[v] if v >= pending.pushed else 0
+        )
+        for i in range(pending.hubs if v < pending.giants else 0):
+            prefetch(vectors.at_giants, shares.hubs[i] * walk.giants + v)
+    while count and -lateness[0] * _MARGIN >= best.bar[0]:
+        v, count = finalists[0], count - 1
+        sink(finalists, lateness, count, wide(0), finalists[count], lateness[count])
+        finalists[count], lateness[count] = v, score_of(walk, vectors, walker, shares, sums, pending, v)
+        while can_enter(best, 0, finalists[count], lateness[count]):
+            offer(best, wide(0), finalists[count : count + 1], lateness[count:], wide(1))
+            finalists[count] = next_twin(twins, finalists[count])
+            if not finalists[count]:
+                break
+
+
+@helper
+def _find_leaders(best: Best, twins: Twins, sums: Sums, contest: Contest, size: int) -> int:
+    """The best of the row before this multiply become the first finalists. Returns their number."""
+    offer(best, wide(0), sums.nodes[:size], sums.values, wide(1))
+    count = wide(0)
+    for v in best.nodes[0, best.start[0] : best.start[0] + best.size[0]]:
+        if not is_later_twin(twins, v):
+            contest.finalists[count], contest.lateness[count] = v, -np.inf
+            contest.sieve.seen[count], contest.sieve.is_seen[v], count = v, True, count + 1
+    restart(best, 0)
     return count
 
 
-@helper
-def _push(walk: Walk, walker: Walker, size: int, count: int) -> int:
-    """Push on down each list to its limit. Returns the number of nodes touched."""
-    links, queued = walk.forward, np.uint64(0)
-    chosen, busy = walker.busy, np.uint64(0)
-    for i in range(size):
-        chosen[busy] = i
-        busy += np.uint64(walker.next_node[i] < walker.limits[walker.bin[i]])
-    for j in range(np.int64(busy)):
-        later = chosen[smaller(j + 16, np.int64(busy) - 1)]
-        prefetch(walk.outlets, walker.nodes[later])
-        prefetch_list(links.indices, walker.cursor[later], 32)
-        i = chosen[j]
-        outlet, limit = walk.outlets[walker.nodes[i]], walker.limits[walker.bin[i]]
-        rate, at, end = larger(walker.values[i] * outlet.scale, TINY), walker.cursor[i], outlet.start + outlet.size
-        while at < end and links.indices[at] < limit:
-            amount = larger(rate * links.values[at], TINY) if len(links.values) else rate
-            v, at = links.indices[at], at + _ONE
-            if not is_large(walker):
-                count = add(walker.sums, walker.touched, count, v, amount)
-                continue
-            prefetch(walker.sums, v)
-            walker.queued_nodes[queued], walker.queued_amounts[queued] = v, amount
-            queued += _ONE
-            if queued == QUEUE:
-                count, queued = _add_queued(walker, queued, count), np.uint64(0)
-        walker.cursor[i], walker.next_node[i] = at, links.indices[at] if at < end else NO_NODE
-    return _add_queued(walker, queued, count)
-
-
-@helper
-def _has_more(walker: Walker, size: int) -> bool:
-    while size and walker.next_node[size - 1] == NO_NODE:
-        size -= 1
-    return size > 0
-
-
-@helper
-def _offer_in_full(best: Best, walk: Walk, walker: Walker, finalists: Array, short: float, hubs: int) -> None:
-    sums, links = walker.sums, walk.backward
-    for v in finalists:
-        prefetch(links.indptr, v)
-    for i in range(len(finalists)):
-        later, v = finalists[smaller(i + 2, len(finalists) - 1)], finalists[i]
-        prefetch_list(links.indices, links.indptr[later], links.indptr[later + 1] - links.indptr[later])
-        if _is_hopeful(best, walk, walker, v, sums[v] + short) and not is_barred(best, v):
-            if v >= hubs:
-                sums[v] = pull(walk, walker, v)
-            offer(best, 0, finalists[i : i + 1], sums[v:], 1)
-            sums[v] = -np.inf  # so that it is not offered again
-
-
 @inline
-def _is_hopeful(best: Best, walk: Walk, walker: Walker, v: int, most: float) -> bool:
-    owed = walker.owed[0]
-    return bool((most + (owed * walk.giant.gain[v] if owed else 0.0)) * _MARGIN >= best.bar[0])
-
-
-@helper
-def _sum_finalists(best: Best, walk: Walk, walker: Walker, count: int, short: float, hubs: int) -> None:
-    """Replace the partial scores in the list by full ones. The leaders go first, to raise the bar for the rest."""
-    sums, finalists, leaders = walker.sums, walker.finalists, best.size[0]
-    for i in range(leaders):
-        finalists[i] = best.nodes[0, best.start[0] + i]
-    restart(best, 0)
-    _offer_in_full(best, walk, walker, finalists[:leaders], short, hubs)
-    found = np.uint64(0)
-    for i in range(count):
-        finalists[found] = v = walker.touched[i]
-        found += np.uint64(_is_hopeful(best, walk, walker, v, walker.partial[i] + short))
-    _offer_in_full(best, walk, walker, finalists[:found], short, hubs)
-    owed, giant = walker.owed[0], walk.giant
-    for i in range(len(giant.by_gain) if owed else 0):
-        v = giant.by_gain[i]
-        if (short + owed * giant.gain[v]) * _MARGIN < best.bar[0]:
-            break
-        if not sums[v] and not is_barred(best, v):
-            sums[v] = pull(walk, walker, v)
-            offer(best, 0, giant.by_gain[i : i + 1], sums[v:], 1)
-            sums[v] = 0
-
-
-@inline
-def _next_tau(tau: float, bar: float) -> float:
-    """Low enough to be the last, but by steps while the bar may still rise. Near a float's ends, push everything."""
-    return float(larger(0.9 * _LAST_TAU * bar, tau / 8)) if 1e-300 < tau < np.inf else 0.0
-
-
-@helper
-def _offer_last_multiply(best: Best, walk: Walk, walker: Walker, size: int, reached: int, whole_row: bool) -> None:
-    sums, touched, count = walker.sums, walker.touched, np.int64(0)
-    for v in walker.reached[:reached]:
-        count = add(sums, touched, count, v, walker.received[v])
-    low, high = set_rates(walk, walker, size)
-    # A hub gets every push, all in the first round and so in the right order: summing it would cost far more.
-    if whole_row:
-        hubs = len(sums)
-    elif walker.owed[0]:  # the giant's other neighbours push nothing, so no sum is complete
-        hubs = 0
-    else:
-        hubs = smaller(walk.reaching[bin_of(_HUB_SIZE * size * walk.mean_weight)], _HUBS)
-
-    # The row before this multiply gives a first idea of the K-th best. Its best entries tend to come last.
-    end = 0 if whole_row else size
-    while end:
-        first = larger(2 * end - size - 64, 0)
-        offer(best, 0, walker.nodes[first:end], walker.values[first:], 1)
-        end = first
-    known = best.size[0] == best.k or best.floor[0] > 0
-    tau = best.bar[0] * _FIRST_TAU if known else _edge(smaller(high, _INFINITE_BIN - 1))
-    while True:
-        _set_limits(walk, walker, low, high, tau, hubs)
-        count = _push(walk, walker, size, count)
-        unfinished = _has_more(walker, size)
-        restart(best, 0)
-        for i in range(count):
-            fetch_if_large(walker, sums, touched, i)
-            walker.partial[i] = sums[touched[i]]
-        offer(best, 0, touched[:count], walker.partial, 1)
-        if not unfinished or not tau or (tau <= _LAST_TAU * best.bar[0] and tau < best.bar[0]):
-            break
-        tau = _next_tau(tau, best.bar[0])
-    if not whole_row:
-        _sum_finalists(best, walk, walker, count, tau if unfinished else 0.0, hubs)
-    for v in touched[:count]:
-        sums[v] = 0
-    clear(walker, size, reached, low, high)
+def _first_level(best: Best, vectors: Vectors, shares: Shares, sums: Sums, size: int, hubs: int) -> float:
+    """What the leaders reach, or else a guess at the K-th best: from each hub alone, or from the row's best entry."""
+    level = best.bar[0]
+    for i in range(hubs):
+        rank = smaller(best.k + hubs, vectors.values.shape[1] - 1)
+        level = larger(level, shares.amounts[i] * vectors.values[shares.hubs[i], rank])
+    for i in range(size if level == best.bar[0] and best.size[0] < best.k and best.floor[0] <= 0 else 0):
+        level = larger(level, sums.values[i] / 8)
+    return float(level)
 
 
 @kernel
-def walk_lists(best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, walker: Walker) -> int:
+def walk_lists(
+    best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, vectors: Vectors, walker: Walker,
+    shares: Shares, sums: Sums, twins: Twins, contest: Contest,
+) -> int:  # fmt: skip
     """The best entries of X after so many more multiplies."""
-    whole_row = keeps_all(best, 0)
-    for row in range(first_row, len(sources)):
-        if not open_row(best, sources, row):
-            return row
-        size, reached = walk_on(
-            walk, walker, x, row, sources[row], steps - 1, len(walk.giant.gain) > 0 and not whole_row
-        )
-        _offer_last_multiply(best, walk, walker, size, reached, whole_row)
-        close_row(best, row)
-    return len(sources)
+    at, through_hubs = first_row, bool(np.bool_(False))
+    while at < len(sources) and open_row(best, sources, at):
+        pending = open_pending(walk, vectors, walker, shares, sums, x, at, sources[at], steps, through_hubs, best.stop)
+        size, hubs, giants = pending.pushing, pending.hubs, pending.touched
+        if through_hubs:
+            size, hubs, giants = pending.row.size, wide(0), wide(0)
+            set_rates(walk.outlets, sums, walker.entries, size)
+        tails, entries = 0.0, walker.entries[:size]
+        for i in range(hubs):
+            z = shares.hubs[i]
+            tails += shares.amounts[i] * (vectors.values[z, -1] + vectors.missed[z]) * _MARGIN
+            prefetch(vectors.nodes, z * vectors.nodes.shape[1])
+            prefetch(vectors.values, z * vectors.values.shape[1])
+        seen = _find_leaders(best, twins, sums, contest, pending.row.size if best.k < len(walk.scale) else 0)
+        _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, seen)
+        level = larger(_first_level(best, vectors, shares, sums, size, hubs), 1.25 * tails)
+        level, sure, last_round = smaller(level, _HIGHEST_LEVEL), False, False
+        share = _TAU_BESIDE_LONG_LISTS if pending.unread else _TAU if size < _LONG_ROW else _TAU_OF_LONG_ROWS
+        while not sure and level > 1.02 * tails:
+            tau = 0.0 if last_round else share * (level - tails)
+            unread, before = 0.0 if last_round else _UNREAD * (level - tails) / larger(hubs, 1), seen
+            short = tau + tails
+            for i in range(hubs):
+                values = vectors.values[shares.hubs[i]]
+                short += smaller(unread, shares.amounts[i] * (values[0] - values[-1]))
+            mesh = open_mesh(contest.sieve, 4 * size, 0.0 if last_round else 1 / _MARGIN - short / level)
+            _set_limits(walk, entries, contest.counts, contest.limits, tau)
+            seen, left = _push(walk.forward, twins, sums.nodes, entries, contest, mesh, level, seen)
+            seen = _read_vectors(vectors, shares, hubs, contest, mesh, level, unread, seen)
+            seen = _add_known(shares.touched[:giants], shares.sums, contest, mesh, level, seen)
+            seen = _add_known(walker.reached[: pending.row.reached], walker.received, contest, mesh, level, seen)
+            count = wide(0)
+            for v in contest.sieve.seen[before:seen]:
+                prefetch(walk.backward.indptr, v)
+                contest.finalists[count], contest.lateness[count] = v, -most_of(contest.sieve, mesh, v) * level - short
+                count += next_twin(twins, v) > 0 or not is_barred(best, v)
+            _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, count)
+            sure, last_round = last_round or best.bar[0] >= level, not left and not tails
+            if not last_round:
+                level = larger(best.bar[0], tails + (level - tails) / 8)
+        forget_seen(contest.sieve, seen)
+        close_pending(walker, shares, sums, pending, walk.giants)
+        through_hubs = not sure
+        if sure:
+            close_row(best, at)
+            at += 1
+    return at

@@ -4,7 +4,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.jit import inline, kernel
 from mrlink.mr_jobs.kernels.matrix import value_at
-from mrlink.mr_jobs.kernels.two_hop import Paths, divisor_of, is_divided, path_term, terms_of
+from mrlink.mr_jobs.kernels.paths import Paths, divisor_of, is_divided, path_term, terms_of
 
 
 @inline

@@ -1,157 +1,35 @@
-"""Sum over the paths u → z → v, for several scores in one pass: S = first[sources] @ diag(share) @ second.
+"""Each source's best K by the sums of paths.py, with the lists of its hubs left unread as far as bounds allow.
 
-Terms are added from the highest-numbered z down, so the biggest hubs come last. That lets a row leave their long
-lists unread and still get the same bits: a candidate's links to the hubs are bits of one word, and a node reached
-through hubs alone is looked for only while the hubs' shares together could lift it into the list.
+The nodes that the other paths reach are offered first. A node's signature bounds what the hubs add to it, and only if
+that could lift it into a list are the hubs looked for in its row. hub_lists.py then finds the nodes that only hubs
+reach.
 """
-
-import math
-from typing import NamedTuple
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
-from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.accumulator import Sums, Table, is_touched, open_table, touch
-from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, keeps_all, offer, open_row
-from mrlink.mr_jobs.kernels.instructions import (
-    add_four,
-    any_of_four,
-    larger,
-    leading_zeros,
-    prefetch,
-    prefetch_list,
-    smaller,
+from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, is_barred, keeps_all, offer, open_row
+from mrlink.mr_jobs.kernels.hub_lists import HubLists, Search, catch_in_window, most_from, open_window
+from mrlink.mr_jobs.kernels.hubs import MOST_COUNTED, forget_unread, head_of, leave_unread
+from mrlink.mr_jobs.kernels.instructions import add_four, any_of_four, larger, leading_zeros, prefetch, smaller
+from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
+from mrlink.mr_jobs.kernels.matrix import row_of
+from mrlink.mr_jobs.kernels.paths import (
+    SIZE_GROUP,
+    Paths,
+    add_lists,
+    add_unread,
+    count_and_fetch,
+    divisor_of,
+    is_divided,
+    terms_of,
 )
-from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
-from mrlink.mr_jobs.kernels.matrix import row_of, value_at
+from mrlink.mr_jobs.kernels.sieve import forget_seen
 
-MAX_HUBS = 64
 BATCH = 256
-SIZE_GROUP = 64
+_WORTH_LEAVING = 0.25  # a hub's list, as a share of the paths through the nodes after it
 _ONE = np.uint64(1)
-
-
-class Paths(NamedTuple):
-    """A family of scores over the same paths. Score c gains share[z, c] * (mix[c] · (w_uz, w_zv, 1)) from each."""
-
-    first: Matrix
-    second: Matrix
-    arriving: Matrix  # the transpose of second
-    share: Array  # [z, c], with 1 or 4 columns
-    mix: Array  # [c, 3]; without rows when every path weighs 1
-    divisor: Array  # [c, 3] see divisor_of(); zeros for a score that is the plain sum, and no rows if all are
-    least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if any score is divided
-    hubs: int  # the nodes below this number are hubs
-    hub_bits: Array  # [v] bit z is set when hub z links to v
-
-
-@inline
-def _factors(paths: Paths, first_at: int, c: int) -> tuple[float, float, float]:
-    """A weighted path adds (fixed + slope * w_zv) * share."""
-    fixed = paths.mix[c, 0] * value_at(paths.first, first_at) + paths.mix[c, 2]
-    return fixed, paths.mix[c, 1], paths.share[paths.first.indices[first_at], c]
-
-
-@inline
-def path_term(paths: Paths, z: int, c: int, first_at: int, second_at: int) -> float:
-    if not len(paths.mix):
-        return float(paths.share[z, c])
-    fixed, slope, share = _factors(paths, first_at, c)
-    return float((fixed + slope * value_at(paths.second, second_at)) * share)
-
-
-@inline
-def is_divided(divisor: Array, c: int) -> bool:
-    return bool(divisor[c, 0] or divisor[c, 2])
-
-
-@inline
-def terms_of(divisor: Array, c: int) -> tuple[float, float, float]:
-    """As numbers, which a loop keeps in registers."""
-    return divisor[c, 0], divisor[c, 1], divisor[c, 2]
-
-
-@inline
-def divisor_of(terms: tuple[float, float, float], left: float, right: float, shared: float) -> float:
-    """What a count of shared nodes is divided by, given the sizes of the two ends' sets. It rises with right."""
-    of_sizes, of_shared, of_root = terms
-    linear = of_sizes * (left + right) + of_shared * shared
-    return linear + of_root * math.sqrt(left * right) if of_root else linear
-
-
-@helper
-def _count_and_fetch(paths: Paths, middles: Array) -> int:
-    """The number of paths through these nodes. Meanwhile the heads of their lists load, all at once."""
-    second, total = paths.second, 0
-    for z in middles:
-        prefetch(paths.share, z * paths.share.shape[1])
-        prefetch(second.indices, second.indptr[z])
-        prefetch(second.indices, second.indptr[z] + 16)
-        total += second.indptr[z + 1] - second.indptr[z]
-    return total
-
-
-@helper
-def add_lists(paths: Paths, sums: Sums, table: Table, low: int, high: int) -> int:
-    """Add up the paths through first.indices[low:high]. Returns the number of nodes reached."""
-    middles, second = paths.first.indices, paths.second
-    width, count = paths.share.shape[1], 0
-    for at in range(high - 1, low - 1, -1):
-        later = middles[larger(at - 2, low)]
-        prefetch_list(second.indices, second.indptr[later], second.indptr[later + 1] - second.indptr[later])
-        z = middles[at]
-        if len(paths.mix):
-            for c in range(len(paths.mix)):
-                count = _add_weighted(paths, sums, table, count, at, c)
-        elif width == 1:
-            count = _add_one(sums, table, count, row_of(second, z), paths.share[z, 0])
-        else:
-            count = _add_four(sums, table, count, row_of(second, z), paths.share[z])
-    sums.clock[0] += count
-    return count
-
-
-@inline
-def _add_weighted(paths: Paths, sums: Sums, table: Table, count: int, first_at: int, c: int) -> int:
-    second, z, width = paths.second, paths.first.indices[first_at], np.uint64(paths.share.shape[1])
-    (fixed, slope, share), values = _factors(paths, first_at, c), sums.values[c:]
-    for at in range(np.uint64(second.indptr[z]), np.uint64(second.indptr[z + 1])):
-        place, count = touch(sums.slot, sums.nodes, table, count, second.indices[at])
-        values[place * width] += (fixed + slope * second.values[at]) * share
-    return count
-
-
-@inline
-def _add_one(sums: Sums, table: Table, count: int, reached: Array, share: float) -> int:
-    for v in reached:
-        place, count = touch(sums.slot, sums.nodes, table, count, v)
-        sums.values[place] += share
-    return count
-
-
-@inline
-def _add_four(sums: Sums, table: Table, count: int, reached: Array, shares: Array) -> int:
-    for v in reached:
-        place, count = touch(sums.slot, sums.nodes, table, count, v)
-        add_four(sums.values, place << np.uint64(2), shares)
-    return count
-
-
-@inline
-def _add_hubs(share: Array, bits: np.uint64, values: Array, cell: int) -> None:
-    while bits:
-        z = np.uint64(63) - leading_zeros(bits)
-        bits ^= _ONE << z
-        for c in range(share.shape[1]):
-            values[cell + c] += share[z, c]
-
-
-@inline
-def _set_bound(paths: Paths, sums: Sums, bits: np.uint64) -> None:
-    for c in range(len(sums.bound)):
-        sums.bound[c] = 0
-    _add_hubs(paths.share, bits, sums.bound, 0)
 
 
 @helper
@@ -162,10 +40,38 @@ def _offer_and_clear(best: Best, nodes: Array, values: Array, width: int) -> Non
         values[cell] = 0
 
 
+@inline
+def _has_a_chance(best: Best, paths: Paths, own: float, v: int, values: Array, cell: int, more: Array) -> bool:
+    """With so much more. A ratio is bounded without fetching the node's size."""
+    chance = False
+    for c in range(len(best.size)):
+        most = values[cell + c] + more[c]
+        if len(paths.divisor) and is_divided(paths.divisor, c):
+            least_size = larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)], most)
+            most /= divisor_of(terms_of(paths.divisor, c), own, least_size, most)
+        chance |= most >= bar_for(v, best.bar[c], best.high_bar[c], best.last[c])
+    return chance
+
+
 @helper
-def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: int) -> int:
+def _find_hopefuls(best: Best, paths: Paths, sums: Sums, own: float, nodes: Array, values: Array) -> int:
     """The places of the nodes that the hubs' bound could lift into some list. Few are, so there is no branch."""
     hopefuls, count, bars, high_bars = sums.hopefuls, np.uint64(0), sums.bars[0], sums.bars[1]
+    width = paths.share.shape[1]
+    if len(paths.divisor):
+        for i in range(len(nodes)):
+            hopefuls[i] = 0
+        for c in range(len(best.size)):
+            bar, bound, terms = best.bar[c], sums.bound[c], terms_of(paths.divisor, c)
+            divided = is_divided(paths.divisor, c)
+            for i in range(len(nodes)):
+                most = values[np.uint64(i * width + c)] + bound
+                least_size = larger(paths.least_arriving[nodes[i] // np.uint32(SIZE_GROUP)], most)
+                hopefuls[i] |= most >= bar * (divisor_of(terms, own, least_size, most) if divided else 1.0)
+        for i in range(len(nodes)):
+            is_hopeful, hopefuls[count] = hopefuls[i], i
+            count += np.uint64(is_hopeful)
+        return wide(count)
     for c in range(width):
         bars[c], high_bars[c] = best.bar[c] - sums.bound[c], best.high_bar[c] - sums.bound[c]
     bar, high_bar, last = bars[0], high_bars[0], best.last[0]
@@ -175,94 +81,170 @@ def _find_hopefuls(best: Best, sums: Sums, nodes: Array, values: Array, width: i
             count += np.uint64(values[i] >= bar_for(v, bar, high_bar, last))
         else:
             count += np.uint64(any_of_four(values, 4 * i, v, bars, high_bars, best.last))
-    return int(np.int64(count))
+    return wide(count)
 
 
 @helper
-def _divide(best: Best, paths: Paths, c: int, nodes: Array, values: Array) -> None:
-    """Turn counts into ratios. Most cannot reach the bar, which a bound shows without fetching the node's size."""
-    own, width, bar = float(len(row_of(paths.first, best.source[0]))), paths.share.shape[1], best.bar[c]
-    terms = terms_of(paths.divisor, c)
+def _add_hubs(
+    best: Best, paths: Paths, lists: HubLists, search: Search, hubs: int, signature: np.uint64, nodes: Array,
+    values: Array,
+) -> None:  # fmt: skip
+    """Complete the sums of those nodes that have a chance by their signatures. The others stay too low to enter."""
+    width, u, doubtful = paths.share.shape[1], best.source[0], 0
+    own, more, by_bit = float(len(row_of(paths.first, u))), search.more, search.by_bit
     for i in range(len(nodes)):
-        v, cell = nodes[i], np.uint64(i * width)
-        shared, values[cell] = values[cell], 0.0
-        least_size = larger(paths.least_arriving[v // np.uint32(SIZE_GROUP)], shared)
-        if shared >= bar * divisor_of(terms, own, least_size, shared):
-            values[cell] = shared / divisor_of(terms, own, float(len(row_of(paths.arriving, v))), shared)
+        bits = lists.signatures[nodes[i]] & signature
+        if not bits or nodes[i] < lists.cuts[0]:
+            continue
+        for c in range(4):  # a node with few hubs cannot have many of the source's
+            more[c] = lists.counts[nodes[i]] * search.most_of_one[c]
+        is_counted = hubs > 4 and lists.counts[nodes[i]] < MOST_COUNTED
+        if is_counted and not _has_a_chance(best, paths, own, nodes[i], values, i * width, more):
+            continue
+        for c in range(4):
+            more[c] = 0
+        while bits:
+            bit = np.uint64(63) - leading_zeros(bits)
+            bits ^= _ONE << bit
+            add_four(more, 0, by_bit[bit])
+        if _has_a_chance(best, paths, own, nodes[i], values, i * width, more):
+            prefetch(paths.arriving.indptr, nodes[i])
+            search.doubtful[doubtful], doubtful = i, doubtful + 1
+    for i in search.doubtful[:doubtful]:
+        prefetch(paths.arriving.indices, paths.arriving.indptr[nodes[i]])
+    for i in search.doubtful[:doubtful]:
+        add_unread(
+            paths, search.unread, hubs, paths.first.indptr[u], nodes[i], lists.signatures[nodes[i]], values, i * width
+        )
+
+
+@inline
+def _add_signed_hubs(share: Array, bits: np.uint64, values: Array, cell: int) -> None:
+    """With at most 64 hubs, a signature names them."""
+    while bits:
+        z = np.uint64(63) - leading_zeros(bits)
+        bits ^= _ONE << z
+        for c in range(share.shape[1]):
+            values[cell + c] += share[z, c]
 
 
 @helper
-def _offer_reached(best: Best, paths: Paths, sums: Sums, count: int, hubs: np.uint64) -> None:
-    """Offer the nodes reached so far, and complete their sums with the hubs where that could matter."""
-    width, hub_bits, hopefuls, first, step = paths.share.shape[1], paths.hub_bits, sums.hopefuls, 0, 32
-    _set_bound(paths, sums, hubs)
-    while first < count:
-        nodes, values = sums.nodes[first : smaller(first + step, count)], sums.values[first * width :]
-        for c in range(len(paths.divisor)):
-            if is_divided(paths.divisor, c):
-                _divide(best, paths, c, nodes, values[c:])
-        kept = _find_hopefuls(best, sums, nodes, values, width)
+def _offer_candidates(
+    best: Best, paths: Paths, lists: HubLists, sums: Sums, search: Search, hubs: int, signature: np.uint64,
+    candidates: Array, first: int,
+) -> None:  # fmt: skip
+    """Offer these nodes from the first on, and clear their sums, which are in the same places of the accumulator."""
+    width, hopefuls, step = paths.share.shape[1], sums.hopefuls, 32
+    own = float(len(row_of(paths.first, best.source[0])))
+    while first < len(candidates):
+        nodes, values = candidates[first : first + step], sums.values[first * width :]
+        kept = _find_hopefuls(best, paths, sums, own, nodes, values)
         for i in range(kept):
             at = hopefuls[i]
             hopefuls[i] = nodes[at]
-            prefetch(hub_bits, nodes[at] if hubs else 0)
+            prefetch(lists.signatures, nodes[at] if hubs else 0)
+            if len(paths.divisor):
+                prefetch(paths.arriving.indptr, nodes[at])
             for c in range(width):
                 values[i * width + c] = values[at * width + c]
-        for i in range(kept if hubs else 0):
-            _add_hubs(paths.share, hub_bits[hopefuls[i]] & hubs, values, i * width)
+        if hubs and len(lists.starts) <= 64 and not len(paths.mix):
+            for i in range(kept):
+                _add_signed_hubs(paths.share, lists.signatures[hopefuls[i]] & signature, values, i * width)
+        elif hubs and kept:
+            _add_hubs(best, paths, lists, search, hubs, signature, hopefuls[:kept], values)
+        for c in range(len(paths.divisor)):
+            for i in range(kept if is_divided(paths.divisor, c) else 0):
+                shared, size = values[i * width + c], float(len(row_of(paths.arriving, hopefuls[i])))
+                values[i * width + c] = (
+                    shared / divisor_of(terms_of(paths.divisor, c), own, size, shared) if shared else 0.0
+                )
         _offer_and_clear(best, hopefuls[:kept], values[: len(nodes) * width], width)
         first, step = first + step, smaller(2 * step, BATCH)
 
 
+@inline
+def _set_bounds(
+    paths: Paths, lists: HubLists, sums: Sums, search: Search, first_at: int, hubs: int, lanes: int
+) -> None:
+    """The most that all unread hubs can add, and those with each bit. They are a little high, to cover rounding."""
+    for c in range(4):
+        sums.bound[c] = search.most_of_one[c] = 0
+        for z in search.unread.hubs[:hubs]:
+            search.by_bit[z & 63, c] = 0
+    for i in range(hubs):
+        z = search.unread.hubs[i]
+        for c in range(lanes):
+            most = most_from(paths, first_at + i, c, lists.heaviest[z] if len(paths.mix) else 1.0)
+            most *= 1.0 if most == 1.0 and not len(paths.mix) else 1 + 1e-9
+            sums.bound[c], search.most_of_one[c] = sums.bound[c] + most, larger(search.most_of_one[c], most)
+            search.by_bit[z & 63, c] += most
+
+
+@inline
+def _count_unread(paths: Paths, lists: HubLists, u: int) -> tuple[int, int]:
+    """How many of the source's hubs to leave unread, and the number of paths through its other nodes."""
+    start, end = head_of(paths.first, u, len(lists.starts))
+    middles = row_of(paths.first, u)
+    hubs = wide(end - start)
+    others = count_and_fetch(paths, middles[hubs:])
+    while hubs and len(row_of(paths.second, middles[hubs - 1])) <= smaller(_WORTH_LEAVING * others, 2000):
+        hubs, others = hubs - 1, others + len(row_of(paths.second, middles[hubs - 1]))
+    return hubs, others
+
+
 @helper
-def _offer_hub_lists(best: Best, paths: Paths, sums: Sums, table: Table, hubs: np.uint64) -> None:
-    """Offer the nodes reached through hubs alone, each from the shortest list that holds it."""
-    width, unread = paths.share.shape[1], hubs
-    while unread:
-        z = np.uint64(63) - leading_zeros(unread)
-        _set_bound(paths, sums, unread)
-        followers, first, step = row_of(paths.second, np.uint32(z)), 0, 16
-        while first < len(followers):
-            # Past the head of the list, a node with no second hub cannot enter, and further on none can.
-            hopeful = alone = False
-            for m in range(len(best.size)):
-                bar = bar_for(followers[first], best.bar[m], best.high_bar[m], best.last[m])
-                hopeful |= sums.bound[m] >= bar
-                alone |= paths.share[z, m] >= bar
-            if not hopeful:
-                break
-            count = 0
-            for v in followers[first : first + step]:
-                bits = paths.hub_bits[v] & hubs
-                can_enter, in_shorter_list = alone or bits != _ONE << z, bits & ~unread
-                if can_enter and not in_shorter_list and not is_touched(sums, table, v):
-                    sums.hopefuls[count] = v
-                    _add_hubs(paths.share, bits, sums.values, count * width)
-                    count += 1
-            _offer_and_clear(best, sums.hopefuls[:count], sums.values[: count * width], width)
-            first, step = first + step, smaller(2 * step, BATCH)
-        unread ^= _ONE << z
+def _offer_hub_lists(
+    best: Best, paths: Paths, lists: HubLists, sums: Sums, search: Search, table: Table, hubs: int, signature: np.uint64
+) -> None:
+    """Offer the nodes that only the unread hubs reach. A ratio favours small nodes, so for one they come first."""
+    windows, sieve = len(lists.cuts) - 1, search.sieve
+    for turn in range(windows):
+        window = windows - 1 - turn if len(paths.divisor) else turn
+        start, step = open_window(lists, search, hubs, window), wide(64)
+        while start < lists.cuts[window + 1]:
+            start, caught = catch_in_window(best, paths, lists, search, hubs, window, start, step)
+            forget_seen(sieve, caught)
+            count = wide(0)
+            for v in sieve.seen[:caught]:
+                sieve.seen[count] = v
+                count += not (is_barred(best, v) or is_touched(sums, table, v))
+            if count:
+                _offer_candidates(best, paths, lists, sums, search, hubs, signature, sieve.seen[:count], wide(0))
+            step *= 2 if caught > BATCH // 4 else 16
 
 
 @kernel
-def two_hop_lists(best: Best, sources: Array, first_row: int, paths: Paths, sums: Sums) -> int:
+def two_hop_lists(
+    best: Best, sources: Array, first_row: int, paths: Paths, lists: HubLists, sums: Sums, search: Search
+) -> int:
     """Each source's best K. Returns the next row to do, which is before the end if the lists need more room."""
-    width = paths.share.shape[1]
+    width, nothing = paths.share.shape[1], search.nothing
+    heads = Paths(paths.first, lists.heads, paths.arriving, paths.share, paths.mix, paths.divisor, paths.least_arriving)
     for row in range(first_row, len(sources)):
         u = sources[row]
         if not open_row(best, sources, row):
             return row
-        low, high, hubs = paths.first.indptr[u], paths.first.indptr[u + 1], np.uint64(0)
-        while low < high and paths.first.indices[low] < paths.hubs:
-            hubs |= _ONE << np.uint64(paths.first.indices[low])
-            low += 1
-        table = open_table(sums, _count_and_fetch(paths, paths.first.indices[low:high]))
-        count = add_lists(paths, sums, table, low, high)
+        (hubs, others), first_at = _count_unread(paths, lists, u), paths.first.indptr[u]
+        signature = leave_unread(search.unread, row_of(paths.first, u)[:hubs])
+        if hubs and lists.cuts[0]:
+            others += count_and_fetch(heads, search.unread.hubs[:hubs])
+        table = open_table(sums, others + hubs * lists.heavy.shape[1])
+        count = reached = add_lists(paths, sums, table, wide(0), first_at + hubs, paths.first.indptr[u + 1])
+        if hubs and lists.cuts[0]:
+            count = add_lists(heads, sums, table, count, first_at, first_at + hubs)
+        for z in search.unread.hubs[:hubs]:
+            for v in lists.heavy[z]:
+                count = touch(sums.slot, sums.nodes, table, count, v)[1]
+        sums.clock[0] += count
         if keeps_all(best, 0) and not hubs and not len(paths.divisor):
             _offer_and_clear(best, sums.nodes[:count], sums.values[: count * width], width)
         else:
-            _offer_reached(best, paths, sums, count, hubs)
-        if hubs:
-            _offer_hub_lists(best, paths, sums, table, hubs)
+            _set_bounds(paths, lists, sums, search, first_at, hubs, len(best.size))
+            if count > reached:  # these are likely to raise the bar
+                _offer_candidates(best, paths, lists, sums, search, hubs, signature, sums.nodes[:count], reached)
+            _offer_candidates(best, paths, lists, sums, search, hubs, signature, sums.nodes[:reached], wide(0))
+        if hubs and (len(paths.divisor) or _has_a_chance(best, paths, 0.0, np.uint32(0), nothing, 0, sums.bound)):
+            _offer_hub_lists(best, paths, lists, sums, search, table, hubs, signature)
+        forget_unread(search.unread, hubs)
         close_row(best, row)
     return len(sources)

@@ -1,6 +1,7 @@
 """Rows of X_t = restart * I + X_(t-1) @ diag(scale) @ A, for PPR and Katz, and the levels of PropFlow.
 
-Every sum runs from the highest-numbered z down, whether it is pushed from z or pulled by v.
+A row lives in the accumulator, in the order in which its nodes were first reached. Where a walk has hubs, the source
+passes nothing to them here: their shares are kept apart, as walk_scores.py explains.
 """
 
 from typing import NamedTuple
@@ -9,282 +10,156 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.best import Best
-from mrlink.mr_jobs.kernels.instructions import (
-    choose,
-    larger,
-    leading_zeros,
-    prefetch,
-    prefetch_ahead,
-    prefetch_list,
-    smaller,
-)
-from mrlink.mr_jobs.kernels.jit import helper, inline, kernel
+from mrlink.mr_jobs.kernels.accumulator import Sums, Table, open_table, touch
+from mrlink.mr_jobs.kernels.best import Best, is_stopped
+from mrlink.mr_jobs.kernels.hubs import head_of
+from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_ahead, prefetch_list, smaller
+from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
 
-BIN_SHIFT = 49  # leaves a float its exponent and three more bits
-BINS = 1 << (63 - BIN_SHIFT)
-GROUP_WORDS = 64
-_ONE, _WORD, _GROUP = np.uint64(1), np.uint64(6), np.uint64(12)
-TINY = 5e-324  # a sum that underflows still has to mark its node as touched
+TINY = 5e-324  # what is passed on never underflows to zero, which would mean that a node was not reached
 NO_NODE = (1 << 32) - 1
-_ALWAYS_CACHED = 1 << 18  # up to so many nodes, most rates are found in the cache
 
-# What a node's entry needs in order to be passed on, in one cache line. first is the head of its list, or NO_NODE.
-OUTLET = np.dtype([("scale", float), ("start", np.uint64), ("size", np.uint32), ("first", np.uint32)])
-
-
-class Giant(NamedTuple):
-    """Node 0, if its list is too long to walk for each of its neighbours. Otherwise the arrays are empty.
-
-    By linearity its share of the last two multiplies is a multiple of one vector, which is worked out once.
-    """
-
-    linked: Array  # [z]
-    gain: Array  # [v] the sum of scale over the neighbours that v shares with it
-    by_gain: Array  # the nodes, from the highest gain down
+# A node's list, and what is needed to pass something down it, in one cache line. For a node of the graph, the factor
+# is its scale. For an entry of a row, it is the rate that each neighbour gets. first is the list's head, or NO_NODE.
+OUTLET = np.dtype([("factor", float), ("start", np.uint64), ("size", np.uint32), ("first", np.uint32)])
 
 
 class Walk(NamedTuple):
     forward: Matrix
     backward: Matrix  # its transpose
     outlets: Array  # [z] OUTLET
+    scale: Array  # [z]
     restart: float
     flows: bool  # PropFlow: only nodes reached for the first time pass anything on, and all levels add up
     reaching: Array  # [bin] from this node on, no row of backward weighs more than the bin's lower edge
     mean_weight: float
-    giant: Giant
+    hubs: int  # the nodes below this number are hubs
+    giants: int  # and those below this one have lists that may be too long to read even once
+    worth_reading: int  # so many entries of a source's hubs cost less to add than to look for
     seeds: Matrix  # one row with what a restart adds where, if that is not `restart` at the source
 
 
 class Walker(NamedTuple):
-    """One thread's scratch space. The arrays by node are all zero between rows."""
+    """One thread's scratch, beside the accumulator."""
 
-    nodes: Array  # the current row of X, in falling order
-    values: Array
-    touched: Array  # the nodes that have a sum
-    partial: Array  # their sums, side by side
-    words: Array  # those of one group's words of bits that have a mark
-    busy: Array  # the entries whose lists are to be pushed further
-    finalists: Array  # the nodes to be summed in full
-    sums: Array  # [node] of the last multiply
-    rate: Array  # [node] what it passes to each neighbour or, during a multiply, has collected; then a spare 0
-    received: Array  # [node] PropFlow's earlier levels
+    entries: Array  # [place] OUTLET
+    received: Array  # [node] PropFlow's earlier levels; all zero between rows
     reached: Array  # the nodes that have received
-    cursor: Array  # [entry] how far its list has been pushed
-    next_node: Array  # [entry] in its list
-    bin: Array  # [entry] of its rate
-    counts: Array  # [bin] of rates
-    limits: Array  # [bin] its rates are pushed to the nodes below this one
-    queued_nodes: Array  # pushes that wait for their sums to load
-    queued_amounts: Array
-    owed: Array  # [1] what the giant has not passed on to its neighbours outside the row
-    bits: Array  # one for each node that has a rate
-    groups: Array  # whether any of GROUP_WORDS words of bits is set
 
 
-@inline
-def bin_of(value: float) -> int:
-    return int((np.float64(value).view(np.int64) >> BIN_SHIFT) & (BINS - 1))
-
-
-@inline
-def add(sums: Array, touched: Array, count: int, v: int, amount: float) -> int:
-    before = sums[v]
-    sums[v] = before + amount
-    touched[np.uint64(count)] = v
-    return count + int(before == 0)
-
-
-@inline
-def is_large(walker: Walker) -> bool:
-    return len(walker.rate) > _ALWAYS_CACHED
-
-
-@inline
-def fetch_if_large(walker: Walker, array: Array, nodes: Array, at: int) -> None:
-    """On a graph that fits the cache, prefetching costs more than it saves."""
-    if is_large(walker):
-        prefetch_ahead(array, nodes, at)
-
-
-@inline
-def _bit(v: int) -> np.uint64:
-    return _ONE << (np.uint64(v) & np.uint64(63))
-
-
-@inline
-def _add_and_mark(walker: Walker, v: int, amount: float, scattered: bool) -> None:
-    walker.rate[v] += amount
-    walker.bits[np.uint64(v) >> _WORD] |= _bit(v)
-    if scattered:
-        walker.groups[np.uint64(v) >> _GROUP] = True
+class Row(NamedTuple):
+    table: Table
+    size: int
+    reached: int
 
 
 @helper
-def _marked_nodes(walker: Walker, scattered: bool) -> int:
-    """List the marked nodes in falling order, and clear their marks."""
-    bits, nodes, count = walker.bits, walker.nodes, np.uint64(0)
-    for group in range(len(walker.groups) - 1, -1, -1):
-        if scattered and not walker.groups[group]:
-            continue
-        walker.groups[group] = False
-        # A branch on each word and each bit would be mispredicted, so words are listed first, and bits go by fours.
-        words, found = walker.words, np.uint64(0)
-        for at in range(group * GROUP_WORDS + GROUP_WORDS - 1, group * GROUP_WORDS - 1, -1):
-            words[found] = at
-            found += np.uint64(bits[np.uint64(at)] != 0)
-        for at in words[:found]:
-            word, bits[at] = bits[at], 0
-            while word:
-                for _ in range(4):
-                    bit = np.uint64(63) - leading_zeros(word | _ONE)
-                    nodes[count] = np.uint64(at) << _WORD | bit
-                    count += np.uint64(word != 0)
-                    word &= ~(_ONE << bit)
-    return int(np.int64(count))
-
-
-@helper
-def _multiply(walk: Walk, walker: Walker, size: int, u: int, reached: int, defer: bool) -> tuple[int, int]:
-    """Replace the current row by the next one. Returns its size, and the number of nodes that flow has reached."""
-    links, outlets, owed = walk.forward, walk.outlets, 0.0
-    if defer and size and walker.nodes[size - 1] == 0:
-        size, owed = size - 1, larger(walker.values[size - 1] * outlets[0].scale, TINY)
-    walker.owed[0] = owed
-    paths = 0
-    for z in walker.nodes[:size]:
-        prefetch(links.indices, outlets[z].start)
-        paths += outlets[z].size
-    scattered = paths < len(walker.bits)  # otherwise reading every word of bits costs less than marking groups
+def set_rates(outlets: Array, sums: Sums, entries: Array, size: int) -> int:
+    """Get the row's entries ready to be passed on. Returns the number of paths that lead on from them."""
+    paths, nodes = 0, sums.nodes[:size]
     for i in range(size):
-        later, outlet = outlets[walker.nodes[smaller(i + 2, size - 1)]], outlets[walker.nodes[i]]
-        prefetch_list(links.indices, later.start, later.size)
-        rate = larger(walker.values[i] * outlet.scale, TINY)
-        if len(links.values):
-            for at in range(outlet.start, outlet.start + outlet.size):
-                _add_and_mark(walker, links.indices[at], larger(rate * links.values[at], TINY), scattered)
-        else:
-            for at in range(outlet.start, outlet.start + outlet.size):
-                fetch_if_large(walker, walker.rate, links.indices, at)
-                _add_and_mark(walker, links.indices[at], rate, scattered)
-    if len(walk.seeds.indices):
-        u = np.uint32(NO_NODE)  # type: ignore[assignment]  # the source is a node like any other now
-        for at in range(len(walk.seeds.indices) if walk.restart else 0):
-            _add_and_mark(walker, walk.seeds.indices[at], walk.seeds.values[at], scattered)
+        prefetch_ahead(outlets, nodes, i)
+        outlet, entry, value = outlets[nodes[i]], entries[i], sums.values[i]
+        entry.factor, entry.start = larger(value * outlet.factor, TINY), outlet.start
+        entry.size, entry.first = (outlet.size, outlet.first) if value else (np.uint32(0), np.uint32(NO_NODE))
+        paths += entry.size
+    return paths
+
+
+@inline
+def close_row_of_x(sums: Sums, row: Row) -> None:
+    for i in range(row.size):
+        sums.values[i] = 0
+    sums.clock[0] = row.table.clock + row.size
+
+
+@inline
+def add_to(sums: Sums, table: Table, size: int, v: int, amount: float) -> int:
+    place, size = touch(sums.slot, sums.nodes, table, size, v)
+    sums.values[place] += amount
+    return size
+
+
+@helper
+def pass_down(links: Matrix, start: int, end: int, rate: float, sums: Sums, table: Table, size: int) -> int:
+    """Add the rate along these links. Returns the row's new size."""
+    if len(links.values):
+        for at in range(start, end):
+            size = add_to(sums, table, size, links.indices[at], larger(rate * links.values[at], TINY))
     else:
-        if owed and walk.giant.linked[u]:
-            _add_and_mark(walker, u, owed, scattered)
-        if walk.restart:
-            _add_and_mark(walker, u, walk.restart, scattered)
-    count, size = _marked_nodes(walker, scattered), 0
-    for i in range(count):
-        fetch_if_large(walker, walker.rate, walker.nodes, i)
-        v = walker.nodes[i]
-        value, walker.rate[v] = walker.rate[v], 0
-        if owed and v != u and walk.giant.linked[v]:
-            value += owed
-        if walk.flows:
-            before = walker.received[v]
-            reached = add(walker.received, walker.reached, reached, v, value)
-            if before:
-                continue
-        walker.nodes[np.uint64(size)], walker.values[np.uint64(size)] = v, value
-        size += 1
-    return size, reached
+        for v in links.indices[start:end]:
+            size = add_to(sums, table, size, v, rate)
+    return size
 
 
 @helper
-def walk_on(walk: Walk, walker: Walker, x: Matrix, row: int, u: int, steps: int, defer: bool) -> tuple[int, int]:
-    """Load a row of X, and multiply it so many times. With defer, the last time leaves out the giant's list."""
-    size, reached = x.indptr[row + 1] - x.indptr[row], np.int64(0)
-    for i in range(size):
-        walker.nodes[i], walker.values[i] = x.indices[x.indptr[row] + i], x.values[x.indptr[row] + i]
-    if walk.flows:
-        if u < len(walker.received):
-            reached = add(walker.received, walker.reached, reached, u, 1.0)
-        for at in range(len(walk.seeds.indices)):
-            reached = add(walker.received, walker.reached, reached, walk.seeds.indices[at], 1.0)
-    walker.owed[0] = 0
-    for step in range(steps):
-        size, reached = _multiply(walk, walker, size, u, reached, defer and step == steps - 1)
-    return size, int(reached)
+def pass_on(links: Matrix, entries: Array, sums: Sums, table: Table) -> int:
+    """Fill an empty row from these entries. Returns its size."""
+    size = wide(0)
+    for i in range(smaller(len(entries), 16)):
+        prefetch(links.indices, entries[i].start)
+    for i in range(len(entries)):
+        entry, later = entries[i], entries[smaller(i + 3, len(entries) - 1)]
+        prefetch_list(links.indices, later.start, later.size)
+        size = pass_down(links, entry.start, entry.start + entry.size, entry.factor, sums, table, size)
+    return size
 
 
 @inline
-def _count_rate(walker: Walker, i: int, low: int, high: int) -> tuple[int, int]:
-    if walker.next_node[i] == NO_NODE:  # its rate is next to zero, and would stretch the range over all bins
-        return low, high
-    walker.counts[walker.bin[i]] += 1
-    return smaller(low, np.int64(walker.bin[i])), larger(high, np.int64(walker.bin[i]) + 1)
-
-
-@helper
-def set_rates(walk: Walk, walker: Walker, size: int) -> tuple[int, int]:
-    """Get the current row ready for its last multiply. Returns the range of the rates' bins."""
-    low, high = BINS, 0
+def _keep_the_new(walker: Walker, sums: Sums, size: int, reached: int) -> int:
     for i in range(size):
-        prefetch_ahead(walk.outlets, walker.nodes, i)
-        fetch_if_large(walker, walker.rate, walker.nodes, i)
-        z = walker.nodes[i]
-        outlet = walk.outlets[z]
-        walker.rate[z] = rate = larger(walker.values[i] * outlet.scale, TINY)
-        walker.bin[i], walker.cursor[i], walker.next_node[i] = bin_of(rate), outlet.start, outlet.first
-        if not is_large(walker):
-            low, high = _count_rate(walker, i, low, high)
-    if is_large(walker):  # there, counting in the loop above would hold up its loads
-        for i in range(size):
-            walker.bits[np.uint64(walker.nodes[i]) >> _WORD] |= _bit(walker.nodes[i])
-            low, high = _count_rate(walker, i, low, high)
-    return low, high
+        v = sums.nodes[i]
+        before, walker.reached[reached] = walker.received[v], v
+        walker.received[v] += sums.values[i]
+        sums.values[i], reached = 0.0 if before else sums.values[i], reached + int(before == 0 and sums.values[i] > 0)
+    return reached
 
 
 @helper
-def pull(walk: Walk, walker: Walker, v: int) -> float:
-    """v's entry after one more multiply."""
-    links, total = walk.backward, walker.received[v] if walk.flows else 0.0
-    at, first, owed = np.uint64(links.indptr[v + 1]), np.uint64(links.indptr[v]), walker.owed[0]
-    nobody = np.uint64(len(walker.rate) - 1)
-    while at > first:
-        at -= _ONE
-        z = np.uint64(links.indices[at])
-        # Most neighbours have no rate, and their bit says so without a trip to memory.
-        rate = walker.rate[choose(walker.bits[z >> _WORD] & _bit(z) != 0, z, nobody) if is_large(walker) else z]
-        if owed and not rate and walk.giant.linked[z]:
-            rate = larger(owed * walk.outlets[z].scale, TINY)
-        total += rate * links.values[at] if len(links.values) else rate
-    return float(total)
-
-
-@helper
-def clear(walker: Walker, size: int, reached: int, low: int, high: int) -> None:
-    for at in range(low, high):
-        walker.counts[at] = 0
-    for z in walker.nodes[:size]:
-        walker.rate[z] = walker.bits[np.uint64(z) >> _WORD] = 0
-    for v in walker.reached[:reached]:
-        walker.received[v] = 0
+def walk_on(
+    walk: Walk, walker: Walker, sums: Sums, x: Matrix, at: int, u: int, steps: int, spare: int, stop: Array
+) -> Row:
+    """Load the row of X that is at this place, and multiply it so many times. It keeps room for spare entries."""
+    table, size, reached = open_table(sums, x.indptr[at + 1] - x.indptr[at] + spare), wide(0), wide(0)
+    for i in range(x.indptr[at], x.indptr[at + 1]):
+        size = add_to(sums, table, size, x.indices[i], x.values[i])
+    seeded = len(walk.seeds.indptr) > 0  # the source is then a node like any other
+    if walk.flows:
+        reached = _keep_the_new(walker, sums, size, reached)
+        if seeded and u < len(walker.received):
+            walker.received[u], walker.reached[reached], reached = 1.0, u, reached + 1
+    for _ in range(steps):
+        if is_stopped(stop):
+            break
+        paths = set_rates(walk.outlets, sums, walker.entries, size)
+        for i in range(size if walk.hubs and not seeded else 0):
+            if sums.nodes[i] == u:
+                start, end = head_of(walk.forward, u, walk.hubs)
+                walker.entries[i].start, walker.entries[i].size = end, walker.entries[i].size - (end - start)
+        close_row_of_x(sums, Row(table, size, reached))
+        table = open_table(sums, paths + len(walk.seeds.indices) + 1 + spare)
+        size = pass_on(walk.forward, walker.entries[:size][::-1], sums, table)
+        for i in range(len(walk.seeds.indices) if walk.restart else 0):
+            size = add_to(sums, table, size, walk.seeds.indices[i], walk.seeds.values[i])
+        if walk.restart and not seeded:
+            size = add_to(sums, table, size, u, walk.restart)
+        if walk.flows:
+            reached = _keep_the_new(walker, sums, size, reached)
+    return Row(table, size, reached)
 
 
 @kernel
-def walk_rows(best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, walker: Walker) -> int:
-    """All of X after so many more multiplies, written where lists would be."""
-    for row in range(first_row, len(sources)):
+def walk_rows(
+    best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, walker: Walker, sums: Sums
+) -> int:
+    """X after so many more multiplies, written where lists would be."""
+    for at in range(first_row, len(sources)):
         first = best.start[0]
-        if first + best.k > best.nodes.shape[1]:
-            return row
-        size, _ = walk_on(walk, walker, x, row, sources[row], steps, np.bool_(False))
-        for i in range(size):
-            best.nodes[0, first + i], best.scores[0, first + i] = walker.nodes[i], walker.values[i]
-        best.start[0] = best.ends[0, row + 1] = first + size
+        if first + best.k > best.nodes.shape[1] or is_stopped(best.stop):
+            return at
+        row = walk_on(walk, walker, sums, x, at, sources[at], steps, wide(0), best.stop)
+        for i in range(row.size):
+            best.nodes[0, first + i], best.scores[0, first + i] = sums.nodes[i], sums.values[i]
+        best.start[0] = best.ends[0, at + 1] = first + row.size
+        close_row_of_x(sums, row)
     return len(sources)
-
-
-@kernel
-def walk_pairs(sources: Array, asked: Matrix, x: Matrix, steps: int, walk: Walk, walker: Walker) -> None:
-    """Fill in the values of the asked entries of X after so many more multiplies."""
-    for row in range(len(sources)):
-        size, reached = walk_on(walk, walker, x, row, sources[row], steps - 1, len(walk.giant.gain) > 0)
-        low, high = set_rates(walk, walker, size)
-        for at in range(asked.indptr[row], asked.indptr[row + 1]):
-            asked.values[at] = pull(walk, walker, asked.indices[at])
-        clear(walker, size, reached, low, high)

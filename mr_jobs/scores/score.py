@@ -31,6 +31,15 @@ class Why(NamedTuple):
     walk: Score | None = None  # ...unless this walk, with the default settings, reaches it
 
 
+class Reach(NamedTuple):
+    """What lies ahead of some sources, as arrays, or of an average one."""
+
+    paths: Mapping[PathKind, Any]
+    links: Any
+    short_paths: Any  # of two hops, without most of those through long lists
+    entries: float  # of the whole graph, which no hop exceeds
+
+
 class Score:
     name: str
     symmetric = False  # on an undirected graph, u's score for v is v's for u
@@ -74,9 +83,17 @@ class Score:
     row_work = 0.0  # for each source, beyond its paths
     pair_slowdown = 1  # of scoring given pairs, against reading them
 
-    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
-        """Of one pass, from the counts of paths of some sources, or from their totals."""
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        """Of one pass."""
         return 0.0
+
+    def why_slow(self, scoring: Scoring) -> str | None:
+        """Where the settings make its work large by nature: the cause, and the way out."""
+        return None
+
+    def reads_hubs(self, scoring: Scoring) -> bool:
+        """Whether even its best few take a hub's whole list for each of the hub's neighbours."""
+        return False
 
     def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> Array | float:
         """About how many candidates score above zero, for each source."""

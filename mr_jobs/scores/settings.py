@@ -22,5 +22,13 @@ class Scoring:
     keep_existing: bool = False
 
     @property
+    def has_long_lists(self) -> bool:
+        return self.threshold is not None or self.top_k > 100
+
+    @property
+    def lists_everything(self) -> bool:
+        return self.threshold is not None and self.threshold <= 0 and self.top_n is None
+
+    @property
     def names(self) -> list[str]:
         return [name for name in self.score.split(",") if name] + self.combinations

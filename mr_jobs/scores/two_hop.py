@@ -16,9 +16,7 @@ from mrlink.mr_jobs.scores.scorer import Scorer, check_finite
 from mrlink.mr_jobs.scores.settings import Scoring
 
 if TYPE_CHECKING:
-    from mrlink.mr_jobs.kernels.two_hop import Paths
-
-_HUB_DEGREE = 100
+    from mrlink.mr_jobs.kernels.paths import Paths
 
 
 class Mix(NamedTuple):
@@ -51,8 +49,8 @@ class TwoHopScore(Score):
     def first_hop(self, scorer: Scorer) -> Matrix:
         return scorer.origin.own_rows(self.steps(scorer.scoring).first)
 
-    def paths(self, scorer: Scorer, together: Sequence["TwoHopScore"], skip_hubs: bool = False) -> "Paths":
-        paths = scorer.once(_paths, tuple(together), self.steps(scorer.scoring), skip_hubs)
+    def paths(self, scorer: Scorer, together: Sequence["TwoHopScore"]) -> "Paths":
+        paths = scorer.once(_paths, tuple(together), self.steps(scorer.scoring))
         return paths._replace(first=self.first_hop(scorer))
 
     def paths_from_both_ends(self, scorer: Scorer, together: Sequence["TwoHopScore"]) -> "Paths":
@@ -61,10 +59,12 @@ class TwoHopScore(Score):
 
     def lister(self, scorer: Scorer, together: Sequence["TwoHopScore"], sources: Array, selection: Selection) -> Lister:
         from mrlink.mr_jobs.kernels.two_hop import two_hop_lists
+        from mrlink.mr_jobs.scores.hub_lists import hub_lists_for
 
-        paths = self.paths(scorer, together, skip_hubs=selection.k < scorer.graph.size or selection.floor > 0)
+        paths = self.paths(scorer, together)
+        lists = hub_lists_for(scorer, self.steps(scorer.scoring), selection, divided=len(paths.divisor) > 0)
         in_full, space = [each.in_full(scorer.graph) for each in together], scorer.workspace
-        fill = space.bind_kernel(two_hop_lists, sources, selection, in_full, paths, space.sums)
+        fill = space.bind_kernel(two_hop_lists, sources, selection, in_full, paths, lists, space.sums, space.search)
         return checking_finite(fill) if scorer.graph.weighted else fill
 
     def pairs(
@@ -97,8 +97,8 @@ def checking_finite(fill: Lister) -> Lister:
     return checked
 
 
-def _paths(scorer: Scorer, together: tuple[TwoHopScore, ...], steps: Steps, skip_hubs: bool) -> "Paths":
-    from mrlink.mr_jobs.kernels.two_hop import MAX_HUBS, SIZE_GROUP, Paths
+def _paths(scorer: Scorer, together: tuple[TwoHopScore, ...], steps: Steps) -> "Paths":
+    from mrlink.mr_jobs.kernels.paths import SIZE_GROUP, Paths
 
     graph, onward = scorer.graph, scorer.graph.matrix(steps.second)
     share = np.zeros((graph.size, 1 if len(together) == 1 else SCORES_PER_PASS))
@@ -110,13 +110,8 @@ def _paths(scorer: Scorer, together: tuple[TwoHopScore, ...], steps: Steps, skip
     least_arriving = np.zeros(0)
     if divided:
         least_arriving = np.minimum.reduceat(graph.degree(steps.arriving), np.arange(0, graph.size, SIZE_GROUP))
-    # Hubs can be skipped only where all of a hub's paths add the same.
-    hubs = int((graph.degree()[:MAX_HUBS] >= _HUB_DEGREE).sum()) if skip_hubs and not (weighted or divided) else 0
-    hub_bits = np.zeros(graph.size if hubs else 0, np.uint64)
-    for z in range(hubs):
-        hub_bits[onward.indices[onward.indptr[z] : onward.indptr[z + 1]]] |= np.uint64(1 << z)
     first, arriving = graph.matrix(steps.first), graph.matrix(steps.arriving)
-    return Paths(first, onward, arriving, share, mix, divisor, least_arriving, hubs, hub_bits)
+    return Paths(first, onward, arriving, share, mix, divisor, least_arriving)
 
 
 def set_sizes_without_link(scorer: Scorer, steps: Steps, sources: Array, targets: Array) -> tuple[Array, Array]:

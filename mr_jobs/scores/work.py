@@ -7,40 +7,53 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import PathKind
+from mrlink.mr_jobs.graph.schema import GraphSummary, PathKind
 from mrlink.mr_jobs.graph.survey import path_kinds
-from mrlink.mr_jobs.scores.score import Score, parts_of, passes
+from mrlink.mr_jobs.scores.score import Reach, Score, parts_of, passes
 from mrlink.mr_jobs.scores.settings import Scoring
 
 # Work is counted in two-hop paths. These are rough ratios of measured times.
 _ROW = 200
 RESULT_WORK = 50
+WORK_PER_CORE_SECOND = 400e6
+_READ_OF_A_LIST = 4000  # about as many entries as a search for the best reads of a longer one
 
 
-def paths_followed(paths: Mapping[PathKind, Any], scores: Sequence[Score], scoring: Scoring, whole_rows: bool) -> Any:
-    """From the path counts of each node, or their totals, the work of following them."""
-    own = sum(together[0].work(paths, scoring, whole_rows) for together in passes(scores))
-    return own + sum(together[0].work(paths, scoring, True) for together in passes(parts_of(scores)))
+def work_of(reach: Reach, scores: Sequence[Score], scoring: Scoring, whole_rows: bool) -> Any:
+    """Of following the paths, without the work on each row and result."""
+    whole_rows = whole_rows or scoring.lists_everything
+    own = sum(together[0].work(reach, scoring, whole_rows) for together in passes(scores))
+    return own + sum(together[0].work(reach, scoring, True) for together in passes(parts_of(scores)))
 
 
-def row_overhead(scores: Sequence[Score], scoring: Scoring) -> float:
+def mean_work(graph: GraphSummary, scores: Sequence[Score], scoring: Scoring, whole_rows: bool) -> float:
+    """Of a source, as far as the driver can tell."""
+    nodes = max(graph.nodes, 1)
+    paths: Mapping[PathKind, float] = {kind: total / nodes for kind, total in graph.paths.items()}
+    links = graph.entries / nodes
+    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries)
+    return float(work_of(reach, scores, scoring, whole_rows)) + _row_overhead(scores, scoring)
+
+
+def _row_overhead(scores: Sequence[Score], scoring: Scoring) -> float:
     return _ROW + sum(RESULT_WORK * min(scoring.top_k, 100) + score.row_work for score in scores)
 
 
 def source_work(graph: Graph, sources: Array, scores: Sequence[Score], scoring: Scoring, whole_rows: bool) -> Array:
-    kinds = path_kinds(graph.directed, graph.has("reposted"))
+    kinds, degree = path_kinds(graph.directed, graph.has("reposted")), graph.degree()
     paths = {kind: graph.paths(kind)[sources].astype(float) for kind in kinds}
-    work = paths_followed(paths, scores, scoring, whole_rows) + np.full(
-        len(sources), float(row_overhead(scores, scoring))
-    )
-    if scoring.threshold is not None or scoring.top_k > 100:  # long lists: keep a block's results small
-        longest = graph.size if scoring.threshold is not None else scoring.top_k
-        work += RESULT_WORK * np.minimum(row_sizes(graph, sources, scores, scoring), longest * len(scores))
-    return work
+    short_paths = paths["any"]
+    if degree[:1].sum() > _READ_OF_A_LIST:
+        from mrlink.mr_jobs.kernels.matrix import row_sums
+
+        read = np.minimum(degree, _READ_OF_A_LIST).astype(np.float32)
+        row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
+    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()))
+    return work_of(reach, scores, scoring, whole_rows) + np.full(len(sources), float(_row_overhead(scores, scoring)))
 
 
 def row_sizes(graph: Graph, sources: Array, scores: Sequence[Score], scoring: Scoring) -> Array:
-    """About how many entries the whole rows of these scores hold for each source."""
+    """At most about how many entries the whole rows of these scores hold for each source."""
     sizes = np.ones(len(sources))
     for score in dict.fromkeys([*scores, *parts_of(scores)]):
         sizes += np.minimum(score.row_size(graph, sources, scoring), graph.size)

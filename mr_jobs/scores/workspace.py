@@ -7,12 +7,19 @@ import numpy as np
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.sparse import NODE, Matrix
+from mrlink.mr_jobs.core.threads import check_not_stopped, stop_flag
 from mrlink.mr_jobs.kernels.accumulator import Sums
 from mrlink.mr_jobs.kernels.best import NOT_A_TARGET, Best
-from mrlink.mr_jobs.kernels.last_multiply import QUEUE
+from mrlink.mr_jobs.kernels.hub_lists import CURSOR, Search
+from mrlink.mr_jobs.kernels.hubs import Unread
+from mrlink.mr_jobs.kernels.last_multiply import Contest
+from mrlink.mr_jobs.kernels.marks import Marks
+from mrlink.mr_jobs.kernels.sieve import MOST_UNNOTED, Sieve
 from mrlink.mr_jobs.kernels.two_hop import BATCH
-from mrlink.mr_jobs.kernels.walks import BINS, GROUP_WORDS, Walker
+from mrlink.mr_jobs.kernels.walk_scores import BINS, Shares
+from mrlink.mr_jobs.kernels.walks import OUTLET, Walker
 from mrlink.mr_jobs.scores.candidates import Selection, Targets
+from mrlink.mr_jobs.scores.hubs import MAX_HUBS
 from mrlink.mr_jobs.scores.score import SCORES_PER_PASS, Lister
 
 
@@ -42,30 +49,64 @@ class Workspace:
 
     @lazy
     def walker(self) -> Walker:
-        n, groups = self.nodes, self.nodes // (64 * GROUP_WORDS) + 1
-        return Walker(
-            nodes=np.zeros(n + 1, NODE),
-            values=np.zeros(n),
-            touched=np.zeros(n + 1, NODE),
-            partial=np.zeros(n),
-            words=np.zeros(GROUP_WORDS + 1, NODE),
-            busy=np.zeros(n + 1, NODE),
-            finalists=np.zeros(n + 1, NODE),
-            sums=np.zeros(n),
-            rate=np.zeros(n + 1),
-            received=np.zeros(n),
-            reached=np.zeros(n + 1, NODE),
-            cursor=np.zeros(n, np.uint64),
-            next_node=np.zeros(n, NODE),
-            bin=np.zeros(n, np.uint16),
+        return Walker(np.zeros(self.nodes, OUTLET), np.zeros(self.nodes), np.zeros(self.nodes + 1, NODE))
+
+    @lazy
+    def marks(self) -> Marks:
+        groups = self.nodes // 64**2 + 1
+        return Marks(np.zeros(64 * groups, np.uint64), np.zeros(groups, np.uint64), np.zeros(64 * groups, NODE))
+
+    @lazy
+    def unread(self) -> Unread:
+        most = min(self.nodes, MAX_HUBS) + 1
+        return Unread(np.zeros(most, NODE), np.zeros(most, NODE), np.zeros(most, NODE), np.zeros(most, np.uint64))
+
+    @lazy
+    def shares(self) -> Shares:
+        most = min(self.nodes, MAX_HUBS) + 1
+        return Shares(
+            np.zeros(most, NODE), np.zeros(most), np.zeros(most), np.zeros(most), np.zeros(most), np.zeros(most, NODE)
+        )
+
+    @lazy
+    def sieve(self) -> Sieve:
+        cells = np.zeros(1 << self.nodes.bit_length(), np.uint32)
+        return Sieve(
+            cells,
+            np.zeros(2, np.int64),
+            np.zeros(self.nodes + MOST_UNNOTED + 2, NODE),
+            np.zeros(self.nodes, bool),
+            np.zeros(self.nodes + 1, NODE),
+        )
+
+    @lazy
+    def search(self) -> Search:
+        return Search(
+            unread=self.unread,
+            sieve=self.sieve,
+            cursors=np.zeros(len(self.unread.hubs), CURSOR),
+            by_bit=np.zeros((64, SCORES_PER_PASS)),
+            most_of_one=np.zeros(SCORES_PER_PASS),
+            more=np.zeros(SCORES_PER_PASS),
+            nothing=np.zeros(SCORES_PER_PASS),
+            doubtful=np.zeros(BATCH, np.uint32),
+        )
+
+    @lazy
+    def contest(self) -> Contest:
+        return Contest(
+            sieve=self.sieve,
             counts=np.zeros(BINS, np.uint32),
             limits=np.zeros(BINS, NODE),
-            queued_nodes=np.zeros(QUEUE, NODE),
-            queued_amounts=np.zeros(QUEUE),
-            owed=np.zeros(1),
-            bits=np.zeros(groups * GROUP_WORDS, np.uint64),
-            groups=np.zeros(groups, bool),
+            busy=np.zeros(self.nodes + 1, NODE),
+            finalists=np.zeros(self.nodes + 1, NODE),
+            lateness=np.zeros(self.nodes + 1),
         )
+
+    @lazy
+    def spare_nodes(self) -> Array:
+        """For the span of one kernel."""
+        return np.zeros(self.nodes, NODE)
 
     @lazy
     def through(self) -> Array:
@@ -103,6 +144,7 @@ class Workspace:
             excluded=selection.excluded,
             mirror=selection.mirror,
             source=np.zeros(1, NODE),
+            stop=stop_flag.get(),
         )
 
         def fill() -> list[Matrix]:
@@ -110,6 +152,7 @@ class Workspace:
             row = 0
             best.start.fill(0)
             while (row := kernel(best, sources, row, *arguments)) < len(sources):
+                check_not_stopped(best.stop)
                 best = _with_more_room(best)
             ends = enumerate(best.start.tolist())
             return [Matrix(best.ends[m], best.nodes[m, :end], best.scores[m, :end]) for m, end in ends]

@@ -9,7 +9,7 @@ from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.scores.families.combinations import KINDS
 from mrlink.mr_jobs.scores.registry import SCORES, method_named
 from mrlink.mr_jobs.scores.score import Score
-from mrlink.pipelines import plan
+from mrlink.pipelines import forecast, plan
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.combining import note_approximate_ranks, statistics_for
 from mrlink.pipelines.dataset import Dataset
@@ -20,7 +20,7 @@ from mrlink.pipelines.scoring import Pass, Prepared
 from mrlink.pipelines.writing import check_ending, whole_file, writable_path
 
 _WHOLE_ROW_WORK = 4e8  # about a second: below this, analyses take every source
-_WHOLE_ROW_SHARE = 0.15  # of the work of predicting for every source
+_WHOLE_ROW_SHARE = 0.15  # of the work of predicting for the sources that are judged
 _LEAST_SAMPLE = 200
 _SWEEP = (0, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999, 1)
 
@@ -82,7 +82,7 @@ class Trial:
         lists = Pass(self.chain, self.graph, self.options.scoring(methods), choice, **side)
         job = plan.lay_out(plan.JUDGE_LISTS, lists, truth=self.truth)
         if announce:
-            lists.announce()
+            forecast.announce(lists)
         return job.block("metrics")
 
     def _analyse(self, sample: dict[str, Any], first: bool) -> None:
@@ -93,7 +93,7 @@ class Trial:
         ]
         scoring = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
         nodes, whole = graph.summary.nodes, {"whole_rows": True}
-        budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, scoring).expected_work)
+        budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, scoring, sample).expected_work)
         affordable = max(int(nodes * budget / Pass(chain, graph, scoring, whole).expected_work), _LEAST_SAMPLE)
         sample = sample | {"sample": min(affordable, options.sample or nodes, nodes)}
         all_pairs = Pass(chain, graph, scoring, sample | whole, **self.side)

@@ -1,5 +1,6 @@
 """mrlink predict."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mrlink.mr_jobs.analysis.excluded_pairs import Excluded
@@ -10,14 +11,21 @@ from mrlink.pipelines.chain import Chain, Job
 from mrlink.pipelines.combining import note_approximate_ranks, statistics_for
 from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.feeding import read_ids
+from mrlink.pipelines.forecast import announce
 from mrlink.pipelines.graphs import prepare_graph, summarize
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.scoring import Pass
+from mrlink.pipelines.warming import warming_up
 
 
 def run(chain: Chain, edges: Any) -> Any:
+    with warming_up(chain) as wait_for_kernels:
+        return _predict(chain, edges, wait_for_kernels)
+
+
+def _predict(chain: Chain, edges: Any, wait_for_kernels: Callable[[], object]) -> Any:
     options, note = chain.options, chain.progress.note
     learning = Learning(chain)
     dataset = Dataset(chain, edges, learning.wanted)
@@ -27,7 +35,9 @@ def run(chain: Chain, edges: Any) -> Any:
     graph = prepare_graph(dataset)  # runs plan.PREPARE
     summarize(dataset, graph.summary)
 
-    scoring = Pass(chain, graph, options.scoring(), source_count=source_count, sources=sources, targets=targets)
+    settings = options.scoring()
+    choice = {"tries_out": settings.has_long_lists and not options.top_n}
+    scoring = Pass(chain, graph, settings, choice, source_count=source_count, sources=sources, targets=targets)
     excluded = plan.lay_out(plan.EXCLUDE, scoring, files=dataset.exclude) if dataset.exclude else None
     statistics = statistics_for(chain, graph, options.methods)
     scoring.side |= {"excluded": excluded, "statistics": statistics, "model": learning.model_file(dataset, graph)}
@@ -42,10 +52,11 @@ def run(chain: Chain, edges: Any) -> Any:
 
     if excluded:
         _note_exclusions(dataset, excluded.finish())
-    scoring.announce()  # runs the start matrix
+    announce(scoring)  # runs the start matrix
     if source_count and (unknown := source_count - scoring.start.finish().sources) > 0:
         note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
     note_approximate_ranks(chain, statistics, options.methods)
+    job.before = wait_for_kernels
     written = job.finish()  # runs the rest
     note(
         "output", counted(written.rows, "suggestion") + f", {written.filled:,} of them popular accounts" * options.fill

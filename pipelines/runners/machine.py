@@ -29,6 +29,10 @@ _POLL_SECONDS = 0.2
 _LOCAL_TASK_SHARE = 1 / 200  # of a cluster's task: about a second of work, which is what a process costs to start
 
 
+def package_home() -> str:
+    return os.path.dirname(os.path.dirname(os.path.abspath(mrlink.__file__)))
+
+
 class _PlannedTasks:
     """mrjob's simulated runners cut each step into twice as many tasks as cores. Run the planned ones instead."""
 
@@ -168,5 +172,4 @@ class Local(Inline):
 
     def _arguments(self) -> list[str]:
         """Tasks run elsewhere, and must find this very copy of the jobs."""
-        home = os.path.dirname(os.path.dirname(os.path.abspath(mrlink.__file__)))
-        return ["--cmdenv", f"PYTHONPATH={home}"]
+        return ["--cmdenv", f"PYTHONPATH={package_home()}"]

@@ -1,14 +1,14 @@
 """Scores from Z, the middles of the paths u → z → v. `--via` says which way those links run."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, inverse, logarithm
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import VIA, MatrixName, PathKind, Steps
-from mrlink.mr_jobs.scores.score import Why
+from mrlink.mr_jobs.graph.schema import VIA, MatrixName, Steps
+from mrlink.mr_jobs.scores.score import Reach, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import Divisor, Mix, TwoHopScore, set_sizes_without_link
@@ -37,8 +37,9 @@ class NeighbourScore(TwoHopScore):
     def why(self, graph: Graph) -> Why:
         return Why(middles=((self, None),))
 
-    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
-        return paths.get(scoring.via, paths["any"]) * (_WHOLE_ROW_SLOWDOWN if whole_rows else 1)
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        paths = reach.paths.get(scoring.via, reach.paths["any"])
+        return paths * _WHOLE_ROW_SLOWDOWN if whole_rows else np.minimum(paths, reach.short_paths)
 
 
 def _one_over_log_degree(graph: Graph, onward: MatrixName) -> Array:

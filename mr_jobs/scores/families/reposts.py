@@ -1,6 +1,5 @@
 """Scores from who reposted whom. Tsugawa and Kito 2017."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import NODE, Matrix, diagonal
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import TO_REPOSTS, PathKind, Steps
-from mrlink.mr_jobs.scores.score import Why
+from mrlink.mr_jobs.graph.schema import TO_REPOSTS, Steps
+from mrlink.mr_jobs.scores.score import Reach, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import Mix, TwoHopScore
@@ -44,8 +43,8 @@ class _FolloweesReposts(_RepostScore):
     def why(self, graph: Graph) -> Why:
         return Why(reposters=self)
 
-    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
-        return paths.get("to reposts", 0.0)
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        return reach.paths.get("to reposts", 0.0)
 
     def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> Array:
         return graph.paths("to reposts" if graph.has("reposted") else "any")[sources]

@@ -1,31 +1,45 @@
 """Scores from walks of several steps. Each is a recurrence X_t = restart * I + X_(t-1) @ diag(scale) @ A."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, inverse
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, by_source, diagonal
+from mrlink.mr_jobs.core.threads import check_not_stopped, stop_flag
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import MatrixName, PathKind
-from mrlink.mr_jobs.scores.candidates import Selection, all_candidates
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.candidates import Selection, Targets, all_candidates
 from mrlink.mr_jobs.scores.families.neighbours import RA
+from mrlink.mr_jobs.scores.hubs import count_giants, count_hubs
 from mrlink.mr_jobs.scores.newcomer import Newcomer
-from mrlink.mr_jobs.scores.score import Lister, Score, Why
+from mrlink.mr_jobs.scores.score import Lister, Reach, Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import checking_finite
 
 if TYPE_CHECKING:
-    from mrlink.mr_jobs.kernels.walks import Giant, Walk
+    from mrlink.mr_jobs.kernels.twins import Twins
+    from mrlink.mr_jobs.kernels.walk_scores import Vectors
+    from mrlink.mr_jobs.kernels.walks import Walk
+    from mrlink.mr_jobs.scores.hub_vectors import HubVectors
 
-GIANT_DEGREE = 50_000
+_STEPS_WITH_HUBS = 3  # a hub's vector stands for the two multiplies after the first
 
 # Rough ratios of measured times, to that of a two-hop path.
-_SECOND_HOP = 6
-_PRUNED_THIRD_HOP = 0.02
+_BEST_OF_THREE_STEPS, _BEST_OF_FEWER = 600, 100  # for each link of the source
+_SECOND_HOP = 3
+_PRUNED = 0.05  # of a last multiply
+_HOPS_TO_FILL, _FULL = 30, 100
+
+
+class _Start(NamedTuple):
+    walk: "Walk"
+    x: Matrix  # the first row of each source
+    steps: int  # the multiplies that remain
+    scale: float  # of a newcomer's links
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -41,25 +55,35 @@ class WalkScore(Score):
     pair_slowdown = 20  # a pair costs a walk from its source
     heap_bytes = thread_bytes = 24
 
-    def _start(self, scorer: Scorer, sources: Array) -> tuple["Walk", Matrix, int]:
-        """The walk, its first row for each source, and the multiplies that remain."""
-        factor, restart, origin = self.factor(scorer.scoring), self.restart(scorer.scoring), scorer.origin
-        walk = scorer.once(_walk, self, factor, restart)
+    def _start(self, scorer: Scorer, sources: Array) -> "_Start":
+        scoring, origin = scorer.scoring, scorer.origin
+        factor, restart = self.factor(scoring), self.restart(scoring)
+        walk = scorer.once(_walk, self, factor, restart, scoring.iterations == _STEPS_WITH_HUBS and not self.flows)
         if not isinstance(origin, Newcomer):
-            return walk, diagonal(sources), scorer.scoring.iterations
+            return _Start(walk, diagonal(sources), scoring.iterations, 0.0)
         # Its first multiply, and every restart, lead to the given links.
-        links = origin.links[::-1].copy()
-        first = Matrix(
-            np.array([0, len(links)]), links, np.full(len(links), factor / (len(links) if self.spreads else 1))
-        )
-        return walk._replace(seeds=first._replace(values=first.values * restart)), first, scorer.scoring.iterations - 1
+        scale, links = factor / (len(origin.links) if self.spreads else 1), origin.links[origin.links >= walk.hubs]
+        first = Matrix(np.array([0, len(links)]), links, np.full(len(links), scale))
+        walk = walk._replace(seeds=first._replace(values=first.values * restart))
+        return _Start(walk, first, scoring.iterations - 1, scale)
+
+    def _shortcuts(self, scorer: Scorer, start: "_Start", selection: Selection) -> "tuple[Twins, HubVectors, Vectors]":
+        from mrlink.mr_jobs.scores.hub_vectors import length_for
+
+        scoring = scorer.scoring
+        recurrence = self, self.factor(scoring), self.restart(scoring), start.walk.hubs > 0
+        length = length_for(selection.k if selection.k < scorer.graph.size else 1)
+        twins, hubs = scorer.once(_shortcuts, recurrence, length, selection.targets)
+        first_hop = scorer.origin.own_rows(self.directions[0])
+        vectors = hubs.vectors._replace(first_hop=first_hop, first_scale=start.scale)
+        return twins, hubs, vectors
 
     def multiply(self, scorer: Scorer, sources: Array, x: Matrix, steps: int) -> Matrix:
-        """All of X after so many more multiplies."""
+        """X after so many more multiplies, without the hubs' shares."""
         from mrlink.mr_jobs.kernels.walks import walk_rows
 
-        walk, space, everyone = self._start(scorer, sources)[0], scorer.workspace, all_candidates(scorer.graph)
-        return space.bind_kernel(walk_rows, sources, everyone, [True], x, steps, walk, space.walker)()[0]
+        walk, space, everyone = self._start(scorer, sources).walk, scorer.workspace, all_candidates(scorer.graph)
+        return space.bind_kernel(walk_rows, sources, everyone, [True], x, steps, walk, space.walker, space.sums)()[0]
 
     def lister(
         self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection,
@@ -67,26 +91,65 @@ class WalkScore(Score):
     ) -> Lister:  # fmt: skip
         """`resume` is X as an earlier step of the chain left it, and the multiplies that remain."""
         from mrlink.mr_jobs.kernels.last_multiply import walk_lists
+        from mrlink.mr_jobs.kernels.walk_scores import walk_whole_rows
 
-        (walk, *start), space = self._start(scorer, sources), scorer.workspace
-        fill = space.bind_kernel(walk_lists, sources, selection, [False], *resume or start, walk, space.walker)
-        return fill if self.spreads else checking_finite(fill)
+        start, space = self._start(scorer, sources), scorer.workspace
+        twins, hubs, vectors = self._shortcuts(scorer, start, selection)
+        walking = *(resume or (start.x, start.steps)), start.walk, vectors, space.walker, space.shares, space.sums
+        if selection.k >= scorer.graph.size and selection.floor <= 0:
+            fill = space.bind_kernel(
+                walk_whole_rows, sources, selection, [False], *walking, space.marks, space.spare_nodes
+            )
+        else:
+            fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, twins, space.contest)
+
+        def lists() -> list[Matrix]:
+            hubs.fill_in(scorer, vectors.first_hop, sources)
+            return fill()
+
+        return lists if self.spreads else checking_finite(lists)
 
     def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
-        from mrlink.mr_jobs.kernels.walks import walk_pairs
+        from mrlink.mr_jobs.kernels.walk_scores import walk_pairs
 
         distinct, asked, place = by_source(sources, targets)
-        walk, x, steps = self._start(scorer, distinct)
-        walk_pairs(distinct, asked, x, steps, walk, scorer.workspace.walker)
+        start, space = self._start(scorer, distinct), scorer.workspace
+        _, hubs, vectors = self._shortcuts(scorer, start, Selection(1))
+        hubs.fill_in(scorer, vectors.first_hop, sources[targets < start.walk.giants])
+        scratch = space.walker, space.shares, space.sums, stop_flag.get()
+        walk_pairs(distinct, asked, start.x, start.steps, start.walk, vectors, *scratch)
+        check_not_stopped(stop_flag.get())
         return [asked.values[place]]
 
     def why(self, graph: Graph) -> Why:
         """A walk passes through a shared neighbour much as ra does."""
         return Why(follow_back=not self.flows, middles=((RA, "path" if self.flows else "any"),))
 
-    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
-        far = max(scoring.iterations - 3, 0) * 2 + (scoring.iterations > 2) * (1 if whole_rows else _PRUNED_THIRD_HOP)
-        return paths["any"] * _SECOND_HOP + paths["three hops"] * far
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        two, three = reach.paths["any"], reach.paths["three hops"]
+        if not (whole_rows or self.reads_hubs(scoring)):
+            per_link = _BEST_OF_THREE_STEPS if scoring.iterations == _STEPS_WITH_HUBS else _BEST_OF_FEWER
+            return (per_link * reach.links + reach.short_paths / 4) * max(scoring.top_k / 10, 1) ** 0.6
+        # Walks multiply at each hop, until a hop reads the whole graph.
+        growth, hops = np.maximum(three / np.maximum(two, 1), 1), [reach.links, two, three]
+        while len(hops) < min(scoring.iterations, _HOPS_TO_FILL):
+            hops.append(np.minimum(hops[-1] * growth, _FULL * reach.entries))
+        read = [walks / (1 + walks / max(reach.entries, 1)) for walks in hops[: scoring.iterations]]
+        total = sum(read[:-1]) + read[-1] * (max(scoring.iterations - len(read), 0) + (2 if whole_rows else _PRUNED))
+        return _SECOND_HOP * two * (scoring.iterations > 1) + (
+            np.minimum(total, reach.entries) if self.flows else total
+        )
+
+    def why_slow(self, scoring: Scoring) -> str | None:
+        if scoring.iterations <= _STEPS_WITH_HUBS:
+            return None
+        return (
+            f"Each iteration after the third reads up to the whole graph for each source. --iterations "
+            f"{_STEPS_WITH_HUBS} would spare that, or --sources would ask for fewer."
+        )
+
+    def reads_hubs(self, scoring: Scoring) -> bool:
+        return self.flows or scoring.iterations > _STEPS_WITH_HUBS
 
     def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> Array:
         if scoring.iterations <= 2:
@@ -102,14 +165,15 @@ class WalkScore(Score):
         return ("out", "in") if self.flows else ("neighbours", "neighbours")
 
 
-def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float) -> "Walk":
-    from mrlink.mr_jobs.kernels.walks import BIN_SHIFT, BINS, NO_NODE, OUTLET, Walk
+def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_hubs: bool) -> "Walk":
+    from mrlink.mr_jobs.kernels.walk_scores import BIN_SHIFT, BINS
+    from mrlink.mr_jobs.kernels.walks import NO_NODE, OUTLET, Walk
 
     graph, (forward, backward) = scorer.graph, score.directions
     scale = factor * inverse(graph.strength(forward)) if score.spreads else np.full(graph.size, float(factor))
     links, strength = graph.matrix(forward), graph.strength(backward)
     outlets, starts, sizes = np.empty(len(scale), OUTLET), links.indptr[:-1], np.diff(links.indptr)
-    outlets["scale"], outlets["start"], outlets["size"], outlets["first"] = scale, starts, sizes, NO_NODE
+    outlets["factor"], outlets["start"], outlets["size"], outlets["first"] = scale, starts, sizes, NO_NODE
     outlets["first"][sizes > 0] = links.indices[starts[sizes > 0]]
     edges = (np.arange(BINS) << BIN_SHIFT).view(float)
     reaching = graph.size - np.searchsorted(np.maximum.accumulate(strength[::-1]), edges, side="right")
@@ -121,21 +185,34 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float) -> "W
         flows=score.flows,
         reaching=reaching.astype(NODE),
         mean_weight=float(strength.sum() / max(len(links.indices), 1)),
-        giant=_giant(graph, score, scale),
+        hubs=count_hubs(graph) if with_hubs else 0,
+        giants=count_giants(graph),
+        scale=scale,
+        worth_reading=_worth_reading(graph),
         seeds=NO_ROWS,
     )
 
 
-def _giant(graph: Graph, score: WalkScore, scale: Array) -> "Giant":
-    from mrlink.mr_jobs.kernels.matrix import row_sums
-    from mrlink.mr_jobs.kernels.walks import Giant
+def _worth_reading(graph: Graph) -> int:
+    """A look-up reads a list for each neighbour of a finalist. Hubs' own lists are cheap while sums fit the cache."""
+    return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < 1 << 17 else 4000
 
-    if score.flows or graph.weighted or graph.degree()[:1].sum() < GIANT_DEGREE:
-        return Giant(np.zeros(0, bool), np.zeros(0), np.zeros(0, NODE))
-    links, linked, gain = graph.matrix("neighbours"), np.zeros(graph.size, bool), np.empty(graph.size)
-    linked[links.indices[: links.indptr[1]]] = True
-    row_sums(links, np.arange(graph.size, dtype=NODE), (scale * linked / scale.max()).astype(np.float32), gain)
-    return Giant(linked, gain * scale.max(), np.argsort(-gain, kind="stable").astype(NODE))
+
+def _no_twins() -> "Twins":
+    from mrlink.mr_jobs.scores.twins import NO_TWINS
+
+    return NO_TWINS
+
+
+def _shortcuts(
+    scorer: Scorer, recurrence: tuple[WalkScore, float, float, bool], length: int, targets: Targets | None
+) -> "tuple[Twins, HubVectors]":
+    from mrlink.mr_jobs.scores.hub_vectors import HubVectors
+    from mrlink.mr_jobs.scores.twins import find_twins
+
+    walk = scorer.once(_walk, *recurrence)
+    twins = _no_twins() if walk.flows else scorer.once(find_twins, walk.giants, targets)
+    return twins, HubVectors(scorer, walk, twins, length, targets)
 
 
 # Personalized PageRank: X_t = (1 - α) I + α X_(t-1) P, where P is N with each row scaled to sum 1. Page et al. 1999.

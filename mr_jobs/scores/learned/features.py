@@ -101,7 +101,7 @@ class Features:
         paths = CN.paths(scorer, [CN])._replace(share=scorer.once(_direct_shares, via), mix=np.zeros((0, 3)))
         result = np.empty((len(kernels.COLUMNS), len(pairs.indices)))
         last = self.graph.matrix("neighbours" if via == "any" else "in")
-        kernels.three_hop_features(sources, pairs, paths, last, space.sums, space.through, result)
+        kernels.three_hop_features(sources, pairs, paths, last, space.sums, space.unread, space.through, result)
         return dict(zip(kernels.COLUMNS, result))
 
     def _context(self, u: Array, v: Array) -> Iterator[tuple[str, Array]]:

@@ -1,6 +1,6 @@
 """The learned score: each source's candidates under other scores, their features, and a model's trees over those."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +8,13 @@ import numpy as np
 from mrlink.mr_jobs.core.arrays import Array, batches
 from mrlink.mr_jobs.core.sparse import Matrix, by_source, stack
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName, PathKind
+from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName
 from mrlink.mr_jobs.scores.candidates import Selection, all_candidates
 from mrlink.mr_jobs.scores.families.attachment import PA
 from mrlink.mr_jobs.scores.families.neighbours import AA, CN, JACCARD, RA
 from mrlink.mr_jobs.scores.families.reposts import RTP, RTV
 from mrlink.mr_jobs.scores.families.walks import KATZ, PPR, PROPFLOW
-from mrlink.mr_jobs.scores.score import Lister, Score, Why
+from mrlink.mr_jobs.scores.score import Lister, Reach, Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 
@@ -73,8 +73,8 @@ class _Ranker(Score):
             own_reposts=reposts, reposters=RTV if reposts else None, popularity=True, walk=PPR
         )
 
-    def work(self, paths: Mapping[PathKind, Any], scoring: Scoring, whole_rows: bool) -> Any:
-        return 2 * PPR.work(paths, scoring, whole_rows)
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        return 4 * PPR.work(reach, Scoring(), False)
 
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         return MATRICES

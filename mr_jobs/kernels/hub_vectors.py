@@ -1,0 +1,71 @@
+"""V_z, which is what a unit at a hub z gives each node after two more multiplies: at the giants, and its best."""
+
+import numpy as np
+
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.kernels.accumulator import Sums, open_table
+from mrlink.mr_jobs.kernels.best import Best, close_row, offer, open_row
+from mrlink.mr_jobs.kernels.hubs import head_of
+from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
+from mrlink.mr_jobs.kernels.jit import brief, kernel, wide
+from mrlink.mr_jobs.kernels.matrix import row_of, value_at
+from mrlink.mr_jobs.kernels.twins import Twins, is_thinned
+from mrlink.mr_jobs.kernels.walk_scores import Vectors
+from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, pass_down
+
+_LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded
+
+
+@brief
+def lacking_hubs(first_hop: Matrix, sources: Array, ready: Array, found: Array) -> int:
+    """List the sources' hubs that are not ready, once each. found has room for all, and ready is left as it was."""
+    count = 0
+    for u in sources:
+        for z in row_of(first_hop, u):
+            if z >= len(ready):
+                break
+            if not ready[z]:
+                ready[z], found[count] = True, z
+                count += 1
+    for z in found[:count]:
+        ready[z] = False
+    return count
+
+
+@kernel
+def fill_vectors(
+    best: Best, hubs: Array, first_row: int, walk: Walk, twins: Twins, vectors: Vectors, heaviest: Array,
+    paths: Array, sums: Sums,
+) -> int:  # fmt: skip
+    """Fill in all but the best nodes, which go to the lists. heaviest is each hub's largest weight."""
+    outlets, own = walk.outlets, walk.forward
+    for row in range(first_row, len(hubs)):
+        if not open_row(best, hubs, row):
+            return row
+        z, size, missed = hubs[row], wide(0), 0.0
+        first, last = own.indptr[z], own.indptr[z + 1]
+        table = open_table(sums, wide(smaller(1.01 * paths[z] + last - first, len(outlets))))
+        for at in range(first, last + 1):  # z's neighbours, and then z, to which the walk restarts
+            prefetch(outlets, own.indices[smaller(at + 8, last - 1)])
+            later = outlets[own.indices[smaller(at + 3, last - 1)]]
+            prefetch_list(own.indices, later.start, later.size)
+            y, held = (own.indices[at], walk.scale[z] * value_at(own, at)) if at < last else (z, walk.restart)
+            rate, links = larger(held * outlets[y].factor, TINY), own
+            start, end = outlets[y].start, outlets[y].start + outlets[y].size
+            if is_thinned(twins, y):
+                links = twins.thinned
+                start, end = np.uint64(links.indptr[y]), np.uint64(links.indptr[y + 1])
+            if y < walk.hubs and y != z and end - start > _LONG_LIST:
+                missed, end = missed + rate * heaviest[y], head_of(links, y, walk.giants)[1]
+            size = pass_down(links, start, end, rate, sums, table, size)
+        for i in range(size):
+            if sums.nodes[i] < walk.giants:
+                vectors.at_giants[z, sums.nodes[i]] = sums.values[i]
+            if sums.nodes[i] == z:
+                vectors.at_itself[z] = sums.values[i]
+        offer(best, wide(0), sums.nodes[:size], sums.values, wide(1))
+        vectors.missed[z] = missed
+        close_row_of_x(sums, Row(table, size, wide(0)))
+        close_row(best, row)
+    return len(hubs)

@@ -1,0 +1,63 @@
+"""The vectors of a walk's hubs, each worked out when a source first needs it. kernels/walk_scores.py uses them."""
+
+import numpy as np
+
+from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
+from mrlink.mr_jobs.kernels.hub_vectors import fill_vectors, lacking_hubs
+from mrlink.mr_jobs.kernels.twins import Twins
+from mrlink.mr_jobs.kernels.walk_scores import Vectors
+from mrlink.mr_jobs.kernels.walks import Walk
+from mrlink.mr_jobs.scores.candidates import Selection, Targets
+from mrlink.mr_jobs.scores.hubs import signatures
+from mrlink.mr_jobs.scores.scorer import Scorer
+
+_LEAST_LENGTH, _MAX_LENGTH = 256, 1 << 13
+_AT_ONCE = 64
+
+
+def length_for(k: int) -> int:
+    """How many of each vector's best to keep for lists of k. Few lengths, so that similar questions share them."""
+    return min(max(_LEAST_LENGTH, 1 << (3 * k).bit_length()), _MAX_LENGTH)
+
+
+class HubVectors:
+    """Threads share this. Two may fill in the same hub at once, and then write the same values."""
+
+    def __init__(self, scorer: Scorer, walk: Walk, twins: Twins, length: int, targets: Targets | None) -> None:
+        self.walk, self.twins, hubs, links = walk, twins, walk.hubs, walk.forward
+        self.selection = Selection(length, targets=targets)
+        self.ready, self.missing = np.zeros(hubs, bool), hubs
+        self.vectors = Vectors(
+            at_giants=np.zeros((hubs, walk.giants)),
+            at_itself=np.zeros(hubs),
+            nodes=np.zeros((hubs, length), NODE),
+            values=np.zeros((hubs, length)),
+            missed=np.zeros(hubs),
+            signatures=scorer.once(signatures, "neighbours", hubs)[0],
+            first_hop=NO_ROWS,
+            first_scale=0.0,
+        )
+        self.heaviest = np.ones(hubs)
+        if len(links.values) and hubs:
+            self.heaviest = np.maximum.reduceat(links.values[: links.indptr[hubs]], links.indptr[:hubs])
+
+    def fill_in(self, scorer: Scorer, first_hop: Matrix, sources: Array) -> None:
+        if not self.missing:
+            return
+        lacking = scorer.workspace.spare_nodes
+        hubs = lacking[: lacking_hubs(first_hop, sources, self.ready, lacking)].copy()
+        while len(hubs):
+            batch, hubs = hubs[:_AT_ONCE], hubs[_AT_ONCE:]
+            self._fill(scorer, batch)
+            hubs = hubs[~self.ready[hubs]]  # another thread may have got there first
+
+    def _fill(self, scorer: Scorer, hubs: Array) -> None:
+        space, vectors = scorer.workspace, self.vectors
+        arguments = self.walk, self.twins, vectors, self.heaviest, scorer.graph.paths("any"), space.sums
+        [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()
+        sizes = np.diff(lists.indptr)
+        places = hubs[row_numbers(lists.indptr)], ranges(np.zeros_like(sizes), sizes)
+        vectors.nodes[places], vectors.values[places] = lists.indices, lists.values
+        self.ready[hubs] = True
+        self.missing = int(np.count_nonzero(~self.ready))

@@ -1,0 +1,52 @@
+"""Which nodes count as hubs: the first ones, whose lists are too long to read again for each of their neighbours."""
+
+import numpy as np
+
+from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.scorer import Scorer
+
+MAX_HUBS = 1 << 14
+LEAST_DEGREE = 64
+GIANT_DEGREE = 256
+LONG_LIST = 4000
+NAMED_HUBS = 64  # a signature tells so many apart
+_TIMES_THE_MEAN = 4  # where all degrees are high, lists overlap so much that reading them all costs less
+_MAX_GIANTS = 1 << 12
+_TABLE_ENTRIES = 1 << 24  # one for each hub and giant
+
+
+def count_giants(graph: Graph) -> int:
+    return _count(graph, GIANT_DEGREE, _MAX_GIANTS)
+
+
+def count_hubs(graph: Graph) -> int:
+    """Of walks. Both counts depend on the graph alone, since the order of some sums depends on them."""
+    return _count(graph, LEAST_DEGREE, min(MAX_HUBS, _TABLE_ENTRIES // max(count_giants(graph), 1)))
+
+
+def count_long_lists(graph: Graph, onward: MatrixName, only_if_long: bool) -> int:
+    """The hubs of two-hop sums. Past the first few, looking a hub up costs more, and pays only where lists are long."""
+    degree = graph.degree(onward)[: _count(graph, LEAST_DEGREE, MAX_HUBS)]
+    named = min(len(degree), NAMED_HUBS)
+    if np.count_nonzero(degree[named:] >= LONG_LIST) > named // 4:
+        return int(np.flatnonzero(degree >= LONG_LIST / 2)[-1]) + 1
+    return 0 if only_if_long and degree.max(initial=0) < LONG_LIST else named
+
+
+def _count(graph: Graph, least: int, most: int) -> int:
+    degree = graph.degree()
+    mean = degree.sum() / max(np.count_nonzero(degree), 1)
+    return int(np.count_nonzero(degree[:most] >= max(least, _TIMES_THE_MEAN * mean)))
+
+
+def signatures(scorer: Scorer, onward: MatrixName, hubs: int) -> tuple[Array, Array]:
+    """Each node's signature, as kernels/hubs.py defines it, and its number of hubs."""
+    size = scorer.graph.size if hubs else 0
+    words, counts = np.zeros(size, np.uint64), np.zeros(size, np.uint8)
+    if hubs:
+        from mrlink.mr_jobs.kernels.hubs import sign
+
+        sign(scorer.graph.matrix(onward), hubs, words, counts)
+    return words, counts
