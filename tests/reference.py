@@ -98,7 +98,7 @@ class Reference:
             return over(left @ right, np.add.outer(left.sum(axis=1), right.sum(axis=0)) - left @ right)
         if method == "cosine":
             return over(left @ right, np.sqrt(np.outer(left.sum(axis=1), right.sum(axis=0))))
-        size = np.log(1 + self.both.sum(axis=1)) if self.weighted else np.log(np.maximum(self.degree, 1))
+        size = np.log1p(self.both.sum(axis=1)) if self.weighted else np.log(np.maximum(self.degree, 1))
         share = {"cn": np.ones(len(eye)), "aa": over(1, size), "ra": over(1, second.sum(axis=1))}[method]
         return ((first * share) @ right + (left * share) @ second) / 2
 

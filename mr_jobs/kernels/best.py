@@ -18,7 +18,6 @@ from mrlink.mr_jobs.kernels.matrix import rounded, row_of
 NOT_A_TARGET, RULED_OUT = 1, 2
 _SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK
 _STILL_A_TIE = 1 + 2.0**-38  # anything below x times this rounds to x or less
-_ONE_BIT_UP = 1 + 2.0**-52
 _LEAST_SCORE = 2.0**-1022  # below this a float loses digits, and a score counts as zero
 
 
@@ -131,6 +130,11 @@ def keeps_all(best: Best, m: int) -> bool:
     return bool(best.k >= len(best.barred) - 1 and best.floor[m] <= 0)
 
 
+@inline
+def _next_float(score: float) -> float:
+    return float(np.int64(np.float64(score).view(np.int64) + 1).view(np.float64))
+
+
 @helper
 def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> None:
     """Offer candidates[i] with values[i * stride]."""
@@ -161,7 +165,8 @@ def offer(best: Best, m: int, candidates: Array, values: Array, stride: int) -> 
             heapify(nodes, scores, size)
         elif score > scores[0] or (score == scores[0] and v < last):
             sink(nodes, scores, size, wide(0), v, score)
-        bar, high_bar, last = scores[0] * _SLACK, scores[0] * (_ONE_BIT_UP if unrounded else _STILL_A_TIE), nodes[0]
+        bar, last = scores[0] * _SLACK, nodes[0]
+        high_bar = _next_float(scores[0]) if unrounded else scores[0] * _STILL_A_TIE
     best.size[m], best.bar[m], best.high_bar[m], best.last[m] = size, bar, high_bar, last
 
 
