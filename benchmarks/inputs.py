@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from benchmarks.make_graph import follower_graph
+from benchmarks.make_graph import follower_graph, with_celebrities
 
 FOLDER = Path(os.environ.get("MRLINK_BENCH_DIR") or Path(tempfile.gettempdir(), "mrlink-bench"))
 SEED = int(os.environ.get("MRLINK_BENCH_SEED", 1))
 TEXT_PREFIX = "account"
 LARGE = (2_000_000, 20_000_000)
+WITH_CELEBRITIES = (1_000_000, 8_000_000)
 
 
 def real(name):
@@ -55,6 +56,11 @@ def generated(nodes, links, seed):
     return follower_graph(nodes, links, seed)
 
 
+@kept
+def celebrities(count, seed):
+    return with_celebrities(*follower_graph(*WITH_CELEBRITIES, seed), WITH_CELEBRITIES[0], count, seed)
+
+
 def large():
     return generated(*LARGE, SEED)
 
@@ -62,6 +68,22 @@ def large():
 @kept
 def _ego_twitter():
     return ends_of(real("graphs/ego-twitter.txt.gz"), " ")
+
+
+@kept
+def _github():
+    table = csv.read_csv(real("graphs/musae_git_edges.csv.gz"))
+    return table[0], table[1]
+
+
+@kept
+def _mathoverflow():
+    return ends_of(real("temporal/sx-mathoverflow.txt.gz"), " ")
+
+
+def sparse_real():
+    """Heavy-tailed, by name."""
+    return {"GitHub": _github(), "MathOverflow": _mathoverflow()} if os.environ.get("MRLINK_DATA") else {}
 
 
 def medium():

@@ -9,36 +9,57 @@ import scipy.sparse as sp
 
 from benchmarks import inputs
 from benchmarks.measure import OURS, THEIRS, check_same_scores, heading, predict, row, run
+from benchmarks.yardstick import LIBRARIES
 
 DEFAULT, THREE = "ppr,cn,aa,ra", "cn,aa,ra"
 
 
 def main():
+    against_the_yardstick()
+    variations()
+
+
+def against_the_yardstick():
     medium, large = inputs.medium(), inputs.large()
     for scores in (DEFAULT, "ra"):
         predict(medium, "--score", scores)  # compiles the kernels
-    columns = "mrlink, s", "yardstick, s", "ratio", "target", "mrlink, GB", "yardstick, GB"
+    columns = "mrlink, s", "yardstick, s", "its library", "ratio", "target", "mrlink, GB", "yardstick, GB"
     heading("Against the yardstick", "graph", "scores", *columns)
-    for scores, target in ((DEFAULT, 10), (THREE, 2.5), ("ra", 1.5)):
-        _against_the_yardstick("ego-twitter", medium, scores, target, rounds=3)
-    for scores, target in (("ra", 3), (THREE, 6)):
-        _against_the_yardstick("large", large, scores, target, rounds=1)
+    for scores, target in ((DEFAULT, 15), (THREE, 2.5), ("ra", 1.5)):
+        _against_the_yardstick("ego-twitter", medium, scores, target)
+    for name, graph in inputs.sparse_real().items():
+        _against_the_yardstick(name, graph, DEFAULT, 10)
+    for scores in (DEFAULT, "ra"):
+        _against_the_yardstick("40,000 links", inputs.generated(5000, 40_000, inputs.SEED), scores, 1, rounds=5)
+    for scores, target in (("ra", 4), (THREE, 7)):  # here sparse_dot_topn takes twice as long
+        _against_the_yardstick("large", large, scores, target, libraries=["similaripy"])
+
+
+def variations():
+    large = inputs.large()
     heading("Against our own time on the large graph", "case", "s", "plain, s", "ratio", "at most")
     _variations_of_ra(large)
     _around_a_hub(large)
     _few_sources(large)
 
 
-def _against_the_yardstick(name, graph, scores, target, rounds):
+def _against_the_yardstick(name, graph, scores, target, rounds=1, libraries=LIBRARIES):
     """In turns, with ours first and last, so that a drift in the machine's speed meets both sides."""
-    ours, theirs = [predict(graph, "--score", scores)], []
-    for _ in range(rounds):
-        theirs.append(run("-m", "benchmarks.yardstick", "--score", scores, graph, THEIRS))
+    ours, theirs = [predict(graph, "--score", scores)], {library: [] for library in libraries}
+    for library in [*libraries] * rounds:
+        theirs[library].append(
+            run("-m", "benchmarks.yardstick", "--score", scores, "--library", library, graph, THEIRS)
+        )
         ours.append(predict(graph, "--score", scores))
     check_same_scores()
-    our_time, their_time = (statistics.median(each.seconds for each in runs) for runs in (ours, theirs))
-    peaks = (max(each.resident for each in runs) for runs in (ours, theirs))
-    row(name, scores, our_time, their_time, their_time / our_time, str(target), *peaks)
+    faster = min(theirs, key=lambda library: _median(theirs[library]))
+    our_time, their_time = _median(ours), _median(theirs[faster])
+    peaks = (max(each.resident for each in runs) for runs in (ours, theirs[faster]))
+    row(name, scores, our_time, their_time, faster, their_time / our_time, str(target), *peaks)
+
+
+def _median(runs):
+    return statistics.median(each.seconds for each in runs)
 
 
 def _variations_of_ra(graph):

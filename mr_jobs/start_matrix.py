@@ -17,7 +17,7 @@ from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
-from mrlink.mr_jobs.scores.work import RESULT_WORK, row_sizes, source_work
+from mrlink.mr_jobs.scores.work import RESULT_WORK, WORK_PER_CORE_SECOND, row_sizes, source_work
 from mrlink.mr_jobs.task.job import BlockJob, Records
 from mrlink.mr_jobs.task.opening import SCORING_FILES, listed_nodes, open_graph, open_suggester
 
@@ -106,6 +106,7 @@ class StartMatrix(BlockJob[Starting, Started]):
         total = work.sum()
         to_share = min(total / _MIN_BLOCK_WORK, _BLOCKS_PER_THREAD * self.threads)
         limit = np.inf if self.settings.has_long_lists else _MAX_BLOCKS
+        limit = max(limit, total / WORK_PER_CORE_SECOND)  # a task in another process can stop only between blocks
         blocks = max(to_share, min(total / _BLOCK_WORK, limit, len(work)), len(work) / _BLOCK_ROWS)
         return np.unique(even_cuts(work, int(blocks) + 1))
 

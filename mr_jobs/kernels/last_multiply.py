@@ -116,8 +116,10 @@ def _push(
     for i in range(len(entries)):
         contest.busy[busy], has_work = i, entries[i].first < contest.limits[bin_of(entries[i].factor)]
         busy, left = busy + np.uint64(has_work), left | ((not has_work) & (entries[i].first != NO_NODE))
+    for j in range(smaller(wide(busy), 24)):
+        prefetch(forward.indices, entries[contest.busy[j]].start)
     for j in range(wide(busy)):
-        prefetch_list(forward.indices, entries[contest.busy[smaller(j + 12, wide(busy) - 1)]].start, 8)
+        prefetch_list(forward.indices, entries[contest.busy[smaller(j + 24, wide(busy) - 1)]].start, 16)
         entry, z, links = entries[contest.busy[j]], nodes[contest.busy[j]], forward
         at, end, limit, rate = entry.start, entry.start + entry.size, contest.limits[bin_of(entry.factor)], entry.factor
         if is_thinned(twins, z):
@@ -147,13 +149,16 @@ def _read_vectors(
     sieve = contest.sieve
     for i in range(hubs):
         z, amount = shares.hubs[i], shares.amounts[i] / level
-        nodes, values = vectors.nodes[z], vectors.values[z]
-        enough, rank = amount * values[-1] + unread / level, np.uint64(0)
+        nodes, values, later = vectors.nodes[z], vectors.values[z], shares.hubs[smaller(i + 1, hubs - 1)]
+        prefetch_list(vectors.nodes, later * len(nodes), 128)
+        for rank in range(0, 128, 8):
+            prefetch(vectors.values, later * len(nodes) + rank)
+        enough, at = amount * values[-1] + unread / level, np.uint64(0)
         caught = wide(0)
         if vectors.at_itself[z]:
             caught = sift(sieve, mesh, caught, z, as_gain(amount * vectors.at_itself[z]))
-        while rank < len(values) and amount * values[rank] > enough:
-            caught, rank = sift(sieve, mesh, caught, nodes[rank], as_gain(amount * values[rank] - enough)), rank + _ONE
+        while amount * values[at] > enough:  # the last never is
+            caught, at = sift(sieve, mesh, caught, nodes[at], as_gain(amount * values[at] - enough)), at + _ONE
         seen = note(sieve, caught, seen)
     return seen
 
@@ -233,7 +238,6 @@ def walk_lists(
         for i in range(hubs):
             z = shares.hubs[i]
             tails += shares.amounts[i] * (vectors.values[z, -1] + vectors.missed[z]) * _MARGIN
-            prefetch(vectors.nodes, z * vectors.nodes.shape[1])
             prefetch(vectors.values, z * vectors.values.shape[1])
         seen = _find_leaders(best, twins, sums, contest, pending.row.size if best.k < len(walk.scale) else 0)
         _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, seen)

@@ -28,7 +28,8 @@ from mrlink.mr_jobs.kernels.paths import (
 from mrlink.mr_jobs.kernels.sieve import forget_seen
 
 BATCH = 256
-_WORTH_LEAVING = 0.25  # a hub's list, as a share of the paths through the nodes after it
+# A hub's list is left unread if it is a quarter as long as all the other paths, or longer than this.
+_WORTH_LEAVING, _ALWAYS_LEFT = 4, 2000
 _ONE = np.uint64(1)
 
 
@@ -119,8 +120,13 @@ def _add_hubs(
 
 
 @inline
+def _are_named(paths: Paths, lists: HubLists) -> bool:
+    """Whether a signature tells all that the hubs add."""
+    return len(lists.starts) <= 64 and not len(paths.mix)
+
+
+@inline
 def _add_signed_hubs(share: Array, bits: np.uint64, values: Array, cell: int) -> None:
-    """With at most 64 hubs, a signature names them."""
     while bits:
         z = np.uint64(63) - leading_zeros(bits)
         bits ^= _ONE << z
@@ -147,7 +153,7 @@ def _offer_candidates(
                 prefetch(paths.arriving.indptr, nodes[at])
             for c in range(width):
                 values[i * width + c] = values[at * width + c]
-        if hubs and len(lists.starts) <= 64 and not len(paths.mix):
+        if hubs and _are_named(paths, lists):
             for i in range(kept):
                 _add_signed_hubs(paths.share, lists.signatures[hopefuls[i]] & signature, values, i * width)
         elif hubs and kept:
@@ -187,7 +193,8 @@ def _count_unread(paths: Paths, lists: HubLists, u: int) -> tuple[int, int]:
     middles = row_of(paths.first, u)
     hubs = wide(end - start)
     others = count_and_fetch(paths, middles[hubs:])
-    while hubs and len(row_of(paths.second, middles[hubs - 1])) <= smaller(_WORTH_LEAVING * others, 2000):
+    least = 0 if _are_named(paths, lists) else smaller(others // _WORTH_LEAVING, _ALWAYS_LEFT)
+    while hubs and len(row_of(paths.second, middles[hubs - 1])) <= least:
         hubs, others = hubs - 1, others + len(row_of(paths.second, middles[hubs - 1]))
     return hubs, others
 
@@ -200,6 +207,11 @@ def _offer_hub_lists(
     windows, sieve = len(lists.cuts) - 1, search.sieve
     for turn in range(windows):
         window = windows - 1 - turn if len(paths.divisor) else turn
+        if not (
+            len(paths.divisor)
+            or _has_a_chance(best, paths, 0.0, np.uint32(lists.cuts[window]), search.nothing, wide(0), sums.bound)
+        ):
+            return
         start, step = open_window(lists, search, hubs, window), wide(64)
         while start < lists.cuts[window + 1]:
             start, caught = catch_in_window(best, paths, lists, search, hubs, window, start, step)
@@ -218,7 +230,7 @@ def two_hop_lists(
     best: Best, sources: Array, first_row: int, paths: Paths, lists: HubLists, sums: Sums, search: Search
 ) -> int:
     """Each source's best K. Returns the next row to do, which is before the end if the lists need more room."""
-    width, nothing = paths.share.shape[1], search.nothing
+    width = paths.share.shape[1]
     heads = Paths(paths.first, lists.heads, paths.arriving, paths.share, paths.mix, paths.divisor, paths.least_arriving)
     for row in range(first_row, len(sources)):
         u = sources[row]
@@ -243,7 +255,7 @@ def two_hop_lists(
             if count > reached:  # these are likely to raise the bar
                 _offer_candidates(best, paths, lists, sums, search, hubs, signature, sums.nodes[:count], reached)
             _offer_candidates(best, paths, lists, sums, search, hubs, signature, sums.nodes[:reached], wide(0))
-        if hubs and (len(paths.divisor) or _has_a_chance(best, paths, 0.0, np.uint32(0), nothing, 0, sums.bound)):
+        if hubs:
             _offer_hub_lists(best, paths, lists, sums, search, table, hubs, signature)
         forget_unread(search.unread, hubs)
         close_row(best, row)
