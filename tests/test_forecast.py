@@ -43,7 +43,8 @@ def test_lists_that_cannot_fit_the_disk_are_refused(monkeypatch):
 def test_the_cause_and_the_way_out_are_named(advice):
     assert "--iterations 3 would spare" in cli("predict", FOLLOWS, "--iterations", 10).err
     said = cli("predict", star(1000), "--combine", "ra=1,cn=1").err
-    assert re.search(r"pass over all pairs.*--work-dir.*\n.*hub \(1,000 neighbours\).*--max-degree", said)
+    assert re.search(r"pass over all pairs.*--work-dir", said)
+    assert re.search(r"hub \(1,000 neighbours\).*--max-degree", said)
     assert "--max-degree" not in cli("predict", star(1000)).err
 
 

@@ -38,6 +38,7 @@ class Reach(NamedTuple):
     links: Any
     short_paths: Any  # of two hops, without most of those through long lists
     entries: float  # of the whole graph, which no hop exceeds
+    nodes: int
 
 
 class Score:

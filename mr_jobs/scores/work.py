@@ -31,7 +31,7 @@ def mean_work(graph: GraphSummary, scores: Sequence[Score], scoring: Scoring, wh
     nodes = max(graph.nodes, 1)
     paths: Mapping[PathKind, float] = {kind: total / nodes for kind, total in graph.paths.items()}
     links = graph.entries / nodes
-    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries)
+    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries, nodes)
     return float(work_of(reach, scores, scoring, whole_rows)) + _row_overhead(scores, scoring)
 
 
@@ -48,7 +48,7 @@ def source_work(graph: Graph, sources: Array, scores: Sequence[Score], scoring: 
 
         read = np.minimum(degree, _READ_OF_A_LIST).astype(np.float32)
         row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
-    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()))
+    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()), graph.size)
     return work_of(reach, scores, scoring, whole_rows) + np.full(len(sources), float(_row_overhead(scores, scoring)))
 
 

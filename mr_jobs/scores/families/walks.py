@@ -32,6 +32,7 @@ _STEPS_WITH_HUBS = 3  # a hub's vector stands for the two multiplies after the f
 _BEST_OF_THREE_STEPS, _BEST_OF_FEWER = 600, 100  # for each link of the source
 _SECOND_HOP = 3
 _PRUNED = 0.05  # of a last multiply
+_CACHED_NODES, _UNCACHED = 1 << 17, 2.5
 _HOPS_TO_FILL, _FULL = 30, 100
 
 
@@ -136,6 +137,7 @@ class WalkScore(Score):
             hops.append(np.minimum(hops[-1] * growth, _FULL * reach.entries))
         read = [walks / (1 + walks / max(reach.entries, 1)) for walks in hops[: scoring.iterations]]
         total = sum(read[:-1]) + read[-1] * (max(scoring.iterations - len(read), 0) + (2 if whole_rows else _PRUNED))
+        total *= 1 if reach.nodes < _CACHED_NODES else _UNCACHED
         return _SECOND_HOP * two * (scoring.iterations > 1) + (
             np.minimum(total, reach.entries) if self.flows else total
         )
@@ -195,7 +197,7 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_
 
 def _worth_reading(graph: Graph) -> int:
     """A look-up reads a list for each neighbour of a finalist. Hubs' own lists are cheap while sums fit the cache."""
-    return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < 1 << 17 else 4000
+    return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < _CACHED_NODES else 4000
 
 
 def _no_twins() -> "Twins":
