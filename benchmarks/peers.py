@@ -49,9 +49,8 @@ def main():
     ours = predict(graph, "--score", "ra", repeats=3)
     heading("ra on 5,000 nodes and 40,000 links", "tool", "s", "times mrlink's", "peak GB")
     row("mrlink", ours.seconds, 1.0, ours.resident)
-    commands = {"yardstick": ["benchmarks.yardstick"]} | {name: ["benchmarks.peers", name] for name in PEERS}
-    for name, command in commands.items():
-        theirs = run("-m", *command, graph, THEIRS)
+    for name in PEERS:
+        theirs = run("-m", "benchmarks.peers", name, graph, THEIRS)
         check_same_scores()
         row(name, theirs.seconds, theirs.seconds / ours.seconds, theirs.resident)
 

@@ -32,7 +32,8 @@ def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scori
     }
     return Memory(
         mapped=sum(size for name, size in graph.matrix_bytes.items() if name in read) + 9 * graph.nodes,
-        heap=graph.nodes * (64 + sum(score.heap_bytes for score in scores)),
+        heap=64 * graph.nodes
+        + sum(graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, scoring) for each in scores),
         # A slot and a flag for each node, and whatever scratch the scores share.
         per_thread=BLOCK_BYTES + graph.nodes * (5 + max((score.thread_bytes for score in scores), default=0)),
     )

@@ -12,7 +12,7 @@ from mrlink.mr_jobs.core.sparse import keep
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.stored import DERIVED
 from mrlink.mr_jobs.kernels.hubs import Unread
-from mrlink.mr_jobs.scores import hub_lists, hub_vectors, hubs
+from mrlink.mr_jobs.scores import hub_lists, hubs
 from mrlink.mr_jobs.scores.candidates import best_candidates
 from mrlink.mr_jobs.scores.families import walks
 from mrlink.mr_jobs.scores.learned.features import Features, Inputs
@@ -31,7 +31,7 @@ def small_hubs(monkeypatch):
     """A graph of a few hundred nodes then has hubs, giants, twins and windows, and vectors that are far too short."""
     for name, value in {"LEAST_DEGREE": 4, "GIANT_DEGREE": 25, "LONG_LIST": 5, "_TIMES_THE_MEAN": 1}.items():
         monkeypatch.setattr(hubs, name, value)
-    monkeypatch.setattr(hub_vectors, "_LEAST_LENGTH", 4)
+    monkeypatch.setattr(hubs, "_LEAST_LENGTH", 4)
     monkeypatch.setattr(hub_lists, "_FIRST_WINDOW", 8)
     monkeypatch.setattr(hub_lists, "_LEAST_HEAVY", 2)
     monkeypatch.setattr(walks, "_worth_reading", lambda graph: 40)
@@ -81,6 +81,14 @@ def test_lists(small_hubs, graph, weights):
         for alone in ("ra", "cn"):
             found = mrlink.predict(**arguments, score=alone, top_k=top_k)
             assert_same_rows(rows_of(found), reference.lists([alone], top_k))
+
+
+def test_reposts_of_hubs(small_hubs):
+    links = GRAPHS["more hubs than a signature has bits"]
+    reposts = [(a, u, 1 + len(u) % 3) for u, a in followers(6, 110, 260, 7)]
+    log = write("reposts.tsv", [("source", "target", "count"), *reposts])
+    found = mrlink.predict(links, reposts=log, score="rtv,rtp", top_k=3)
+    assert_same_rows(rows_of(found), Reference(links, reposts=reposts).lists(["rtv", "rtp"], 3))
 
 
 @pytest.mark.parametrize("graph", GRAPHS)

@@ -10,8 +10,8 @@ from mrlink.mr_jobs.kernels.hubs import head_of
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
 from mrlink.mr_jobs.kernels.jit import brief, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of, value_at
+from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins, is_thinned
-from mrlink.mr_jobs.kernels.walk_scores import Vectors
 from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, pass_down
 
 _LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded

@@ -14,6 +14,7 @@ from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of
 
 _READ_PER_HUB = 12  # a row with more entries for each of the source's hubs is searched, not read
+NAMED_HUBS = 64  # a signature tells so many apart
 MOST_COUNTED = 255
 _ONE = np.uint64(1)
 

@@ -6,7 +6,7 @@ out two things, each with a bound that all nodes have in common:
 - Pushes, up to tau. With rate[z] = X[u,z] * scale[z], a score is the sum of rate over v's neighbours. A node of degree
   d can collect at most the d largest of the rates that were not pushed to it. So small rates are pushed only to nodes
   of high degree, which are the head of each list, in such a way that every score is short by at most tau.
-- The tails of the hubs' vectors (see walk_scores.py). A vector is read from its best entry down to some value. No node
+- The tails of the hubs' vectors (see pending.py). A vector is read from its best entry down to some value. No node
   has more than that value and what was read for it beyond.
 
 The nodes that the sieve catches are summed in full, the most promising first. If the K-th best then reaches the level,
@@ -34,9 +34,7 @@ from mrlink.mr_jobs.kernels.best import (
 )
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
-from mrlink.mr_jobs.kernels.sieve import MOST_UNNOTED, Mesh, Sieve, as_gain, forget_seen, most_of, note, open_mesh, sift
-from mrlink.mr_jobs.kernels.twins import Twins, is_later_twin, is_thinned, next_twin
-from mrlink.mr_jobs.kernels.walk_scores import (
+from mrlink.mr_jobs.kernels.pending import (
     BIN_SHIFT,
     BINS,
     Pending,
@@ -45,8 +43,10 @@ from mrlink.mr_jobs.kernels.walk_scores import (
     bin_of,
     close_pending,
     open_pending,
-    score_of,
 )
+from mrlink.mr_jobs.kernels.sieve import MOST_UNNOTED, Mesh, Sieve, as_gain, forget_seen, most_of, note, open_mesh, sift
+from mrlink.mr_jobs.kernels.twins import Twins, is_later_twin, is_thinned, next_twin
+from mrlink.mr_jobs.kernels.walk_scores import score_of
 from mrlink.mr_jobs.kernels.walks import NO_NODE, Walk, Walker, set_rates
 
 _INFINITE_BIN = 2047 << (52 - BIN_SHIFT)

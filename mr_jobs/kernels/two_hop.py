@@ -11,7 +11,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.accumulator import Sums, Table, is_touched, open_table, touch
 from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, is_barred, keeps_all, offer, open_row
 from mrlink.mr_jobs.kernels.hub_lists import HubLists, Search, catch_in_window, most_from, open_window
-from mrlink.mr_jobs.kernels.hubs import MOST_COUNTED, forget_unread, head_of, leave_unread
+from mrlink.mr_jobs.kernels.hubs import MOST_COUNTED, NAMED_HUBS, forget_unread, head_of, leave_unread
 from mrlink.mr_jobs.kernels.instructions import add_four, any_of_four, larger, leading_zeros, prefetch, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of
@@ -122,7 +122,7 @@ def _add_hubs(
 @inline
 def _are_named(paths: Paths, lists: HubLists) -> bool:
     """Whether a signature tells all that the hubs add."""
-    return len(lists.starts) <= 64 and not len(paths.mix)
+    return len(lists.starts) <= NAMED_HUBS and not len(paths.mix)
 
 
 @inline

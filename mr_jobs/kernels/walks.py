@@ -1,7 +1,7 @@
 """Rows of X_t = restart * I + X_(t-1) @ diag(scale) @ A, for PPR and Katz, and the levels of PropFlow.
 
 A row lives in the accumulator, in the order in which its nodes were first reached. Where a walk has hubs, the source
-passes nothing to them here: their shares are kept apart, as walk_scores.py explains.
+passes nothing to them here: their shares are kept apart, as pending.py explains.
 """
 
 from typing import NamedTuple

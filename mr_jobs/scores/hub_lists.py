@@ -7,8 +7,9 @@ from mrlink.mr_jobs.core.sparse import NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import Steps
 from mrlink.mr_jobs.kernels.hub_lists import HubLists
+from mrlink.mr_jobs.kernels.hubs import NAMED_HUBS
 from mrlink.mr_jobs.scores.candidates import Selection
-from mrlink.mr_jobs.scores.hubs import NAMED_HUBS, count_giants, count_long_lists, signatures
+from mrlink.mr_jobs.scores.hubs import count_giants, count_long_lists, signatures
 from mrlink.mr_jobs.scores.scorer import Scorer
 
 _FIRST_WINDOW = 256  # nodes

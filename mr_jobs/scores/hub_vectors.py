@@ -1,24 +1,18 @@
-"""The vectors of a walk's hubs, each worked out when a source first needs it. kernels/walk_scores.py uses them."""
+"""The vectors of a walk's hubs, each worked out when a source first needs it. kernels/pending.py uses them."""
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.kernels.hub_vectors import fill_vectors, lacking_hubs
+from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins
-from mrlink.mr_jobs.kernels.walk_scores import Vectors
 from mrlink.mr_jobs.kernels.walks import Walk
 from mrlink.mr_jobs.scores.candidates import Selection, Targets
 from mrlink.mr_jobs.scores.hubs import signatures
 from mrlink.mr_jobs.scores.scorer import Scorer
 
-_LEAST_LENGTH, _MAX_LENGTH = 256, 1 << 13
 _AT_ONCE = 64
-
-
-def length_for(k: int) -> int:
-    """How many of each vector's best to keep for lists of k. Few lengths, so that similar questions share them."""
-    return min(max(_LEAST_LENGTH, 1 << (3 * k).bit_length()), _MAX_LENGTH)
 
 
 class HubVectors:

@@ -11,10 +11,21 @@ MAX_HUBS = 1 << 14
 LEAST_DEGREE = 64
 GIANT_DEGREE = 256
 LONG_LIST = 4000
-NAMED_HUBS = 64  # a signature tells so many apart
 _TIMES_THE_MEAN = 4  # where all degrees are high, lists overlap so much that reading them all costs less
 _MAX_GIANTS = 1 << 12
+_LEAST_LENGTH, _MAX_LENGTH = 256, 4096
 _TABLE_ENTRIES = 1 << 24  # one for each hub and giant
+
+
+def vector_length(k: int) -> int:
+    """How many of each hub's best to keep for lists of k. There are few lengths, so similar questions share them."""
+    return min(max(_LEAST_LENGTH, 1 << (3 * k).bit_length()), _MAX_LENGTH)
+
+
+def vector_bytes(nodes: int, k: int) -> int:
+    """At most, for one walk."""
+    hubs = min(nodes // _TIMES_THE_MEAN, MAX_HUBS)
+    return 8 * min(hubs * hubs, _TABLE_ENTRIES) + 12 * hubs * min(vector_length(k), nodes)
 
 
 def count_giants(graph: Graph) -> int:
@@ -28,6 +39,8 @@ def count_hubs(graph: Graph) -> int:
 
 def count_long_lists(graph: Graph, onward: MatrixName, only_if_long: bool) -> int:
     """The hubs of two-hop sums. Past the first few, looking a hub up costs more, and pays only where lists are long."""
+    from mrlink.mr_jobs.kernels.hubs import NAMED_HUBS
+
     degree = graph.degree(onward)[: _count(graph, LEAST_DEGREE, MAX_HUBS)]
     named = min(len(degree), NAMED_HUBS)
     if np.count_nonzero(degree[named:] >= LONG_LIST) > named // 4:

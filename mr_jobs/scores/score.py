@@ -105,6 +105,10 @@ class Score:
     heap_bytes = 0
     thread_bytes = 0  # of scratch, which scores share
 
+    def table_bytes(self, nodes: int, scoring: Scoring) -> int:
+        """Of further heap, in all."""
+        return 0
+
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         """Those that it reads."""
         return ()

@@ -14,9 +14,9 @@ from mrlink.mr_jobs.kernels.hub_lists import CURSOR, Search
 from mrlink.mr_jobs.kernels.hubs import Unread
 from mrlink.mr_jobs.kernels.last_multiply import Contest
 from mrlink.mr_jobs.kernels.marks import Marks
+from mrlink.mr_jobs.kernels.pending import BINS, Shares
 from mrlink.mr_jobs.kernels.sieve import MOST_UNNOTED, Sieve
 from mrlink.mr_jobs.kernels.two_hop import BATCH
-from mrlink.mr_jobs.kernels.walk_scores import BINS, Shares
 from mrlink.mr_jobs.kernels.walks import OUTLET, Walker
 from mrlink.mr_jobs.scores.candidates import Selection, Targets
 from mrlink.mr_jobs.scores.hubs import MAX_HUBS

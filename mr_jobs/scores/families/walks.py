@@ -13,7 +13,7 @@ from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.scores.candidates import Selection, Targets, all_candidates
 from mrlink.mr_jobs.scores.families.neighbours import RA
-from mrlink.mr_jobs.scores.hubs import count_giants, count_hubs
+from mrlink.mr_jobs.scores.hubs import count_giants, count_hubs, vector_bytes, vector_length
 from mrlink.mr_jobs.scores.newcomer import Newcomer
 from mrlink.mr_jobs.scores.score import Lister, Reach, Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
@@ -21,8 +21,8 @@ from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import checking_finite
 
 if TYPE_CHECKING:
+    from mrlink.mr_jobs.kernels.pending import Vectors
     from mrlink.mr_jobs.kernels.twins import Twins
-    from mrlink.mr_jobs.kernels.walk_scores import Vectors
     from mrlink.mr_jobs.kernels.walks import Walk
     from mrlink.mr_jobs.scores.hub_vectors import HubVectors
 
@@ -54,7 +54,7 @@ class WalkScore(Score):
     symmetric: bool = False
 
     pair_slowdown = 20  # a pair costs a walk from its source
-    heap_bytes = thread_bytes = 24
+    heap_bytes, thread_bytes = 46, 24
 
     def _start(self, scorer: Scorer, sources: Array) -> "_Start":
         scoring, origin = scorer.scoring, scorer.origin
@@ -69,11 +69,9 @@ class WalkScore(Score):
         return _Start(walk, first, scoring.iterations - 1, scale)
 
     def _shortcuts(self, scorer: Scorer, start: "_Start", selection: Selection) -> "tuple[Twins, HubVectors, Vectors]":
-        from mrlink.mr_jobs.scores.hub_vectors import length_for
-
         scoring = scorer.scoring
         recurrence = self, self.factor(scoring), self.restart(scoring), start.walk.hubs > 0
-        length = length_for(selection.k if selection.k < scorer.graph.size else 1)
+        length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
         twins, hubs = scorer.once(_shortcuts, recurrence, length, selection.targets)
         first_hop = scorer.origin.own_rows(self.directions[0])
         vectors = hubs.vectors._replace(first_hop=first_hop, first_scale=start.scale)
@@ -158,6 +156,10 @@ class WalkScore(Score):
             return graph.paths("any")[sources]
         return graph.paths("three hops")[sources] * float((scoring.iterations - 2) ** 4)
 
+    def table_bytes(self, nodes: int, scoring: Scoring) -> int:
+        has_hubs = scoring.iterations == _STEPS_WITH_HUBS and not self.flows
+        return vector_bytes(nodes, scoring.top_k) if has_hubs else 0
+
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         return self.directions
 
@@ -168,7 +170,7 @@ class WalkScore(Score):
 
 
 def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_hubs: bool) -> "Walk":
-    from mrlink.mr_jobs.kernels.walk_scores import BIN_SHIFT, BINS
+    from mrlink.mr_jobs.kernels.pending import BIN_SHIFT, BINS
     from mrlink.mr_jobs.kernels.walks import NO_NODE, OUTLET, Walk
 
     graph, (forward, backward) = scorer.graph, score.directions

@@ -76,6 +76,9 @@ class _Ranker(Score):
     def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
         return 4 * PPR.work(reach, Scoring(), False)
 
+    def table_bytes(self, nodes: int, scoring: Scoring) -> int:
+        return 2 * PPR.table_bytes(nodes, Scoring(top_k=scoring.top_k))  # its pairs and its lists may not share one
+
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         return MATRICES
 
