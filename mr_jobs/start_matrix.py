@@ -106,7 +106,8 @@ class StartMatrix(BlockJob[Starting, Started]):
         total = work.sum()
         to_share = min(total / _MIN_BLOCK_WORK, _BLOCKS_PER_THREAD * self.threads)
         limit = np.inf if self.settings.has_long_lists else _MAX_BLOCKS
-        limit = max(limit, total / WORK_PER_CORE_SECOND)  # a task in another process can stop only between blocks
+        # A task in another process stops only between blocks, so long work gets some more of them.
+        limit = max(limit, min(total / WORK_PER_CORE_SECOND, 10 * _MAX_BLOCKS))
         blocks = max(to_share, min(total / _BLOCK_WORK, limit, len(work)), len(work) / _BLOCK_ROWS)
         return np.unique(even_cuts(work, int(blocks) + 1))
 
