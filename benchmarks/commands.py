@@ -14,6 +14,7 @@ from benchmarks import inputs
 from benchmarks.measure import OURS, heading, row, timed
 
 NEIGHBOURS = "cn,aa,ra,jaccard,pa"
+OUTPUTS = {"split": inputs.FOLDER / "split", "train": inputs.FOLDER / "model.json"}
 
 
 def cases(reposts, pairs):
@@ -50,7 +51,7 @@ def through_cli(graph, command, options):
     words = [
         word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value) if word is not True
     ]
-    output = inputs.FOLDER / "split" if command == "split" else OURS
+    output = OUTPUTS.get(command, OURS)
     OURS.unlink(missing_ok=True)
     run = timed(command, graph, *words, *([] if command == "evaluate" else ["-o", output]))
     shutil.rmtree(output, ignore_errors=True)
@@ -60,7 +61,7 @@ def through_cli(graph, command, options):
 def through_api(graph, command, options):
     """The seconds, and the last column of scores if the command gives a table."""
     started = time.perf_counter()
-    result = getattr(mrlink, command)(graph, **options, **{"output": OURS} if command == "train" else {})
+    result = getattr(mrlink, command)(graph, **options, **{"output": OUTPUTS["train"]} if command == "train" else {})
     seconds = time.perf_counter() - started
     if command not in ("predict", "score"):
         return seconds, None
