@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 JARS := tests/cluster/target/dependency
 
-.PHONY: demo test test-hadoop test-install lint bench
+.PHONY: demo test test-hadoop test-install lint bench bench-hadoop
 
 demo: $(VENV)/.has-report
 	$(BIN)/mrlink predict data_samples/follows.tsv --score ppr --top-k 3 --explain
@@ -11,9 +11,8 @@ demo: $(VENV)/.has-report
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto
 
-# The cluster runs in namespaces of its own: it has no interface but loopback, and nothing outlives the tests.
 test-hadoop: $(VENV)/.has-test $(JARS)
-	unshare --map-root-user --net --pid --fork --kill-child --mount-proc $(BIN)/pytest -m hadoop --durations 0
+	$(BIN)/python -m tests.cluster.machines $(BIN)/pytest -m hadoop --durations 0
 
 test-install: $(VENV)/.has-test
 	$(BIN)/pytest -n auto -m install
@@ -26,6 +25,9 @@ lint: $(VENV)/.has-lint
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(SUITES)
+
+bench-hadoop: $(VENV)/.has-spark $(JARS)
+	$(BIN)/python -m tests.cluster.machines $(BIN)/python -m benchmarks cluster
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -13,9 +13,9 @@ from typing import Any, Generic, NamedTuple, Protocol
 from mrlink.mr_jobs.core.blocks import Block, deserialize
 from mrlink.mr_jobs.core.kernel_cache import source_digest
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.task.job import PUBLISHED, BlockJob, Summary
+from mrlink.mr_jobs.task.job import PUBLISHED, SUMMARIES, BlockJob, NoSummary, Summary
 from mrlink.pipelines.folders import temporary_folder
-from mrlink.pipelines.launch import Feed, Launch
+from mrlink.pipelines.launch import Feed, Launch, merged
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners import open_runner
@@ -57,6 +57,7 @@ class Job(Generic[Summary]):
     side: dict[str, Side]
     reusable: bool = False  # later runs may use it without --resume, as they do the graph
     discard_source: bool = False
+    joins_next: bool = False  # it runs inside the job that reads it, and has no output of its own
     before: Callable[[], object] = lambda: None  # called when it is about to run
 
     @lazy
@@ -67,15 +68,26 @@ class Job(Generic[Summary]):
         digest = fingerprint(source_digest("mrlink.mr_jobs"), self.chain.root, settings, self.source.key, sides)
         return f"{self.launch.job.__module__.rpartition('.')[2]}-{digest}"
 
+    @property
+    def parts(self) -> list["Job[Any]"]:
+        """The jobs that run inside this one, and then itself."""
+        return [*self.source.parts, self] if isinstance(self.source, Job) and self.source.joins_next else [self]
+
+    @property
+    def all_sides(self) -> dict[str, Side]:
+        return {name: each for part in self.parts for name, each in part.side.items()}
+
     def steps(self) -> list[Step]:
         """All that finish() would run if nothing were stored, in order."""
-        needed = [*self.side.values(), *([self.source] if isinstance(self.source, Job) else [])]
-        own = [Step(title, self) for title in self.launch.titles]
+        source = self.parts[0].source
+        needed = [*self.all_sides.values(), *([source] if isinstance(source, Job) else [])]
+        own = [Step(title, self) for title in merged([part.launch for part in self.parts]).titles]
         return list(dict.fromkeys([*(step for each in needed for step in each.steps()), *own]))
 
     def finish(self) -> Summary:
         """Run it, after any jobs that it reads from, unless that has been done or the work folder holds its result."""
-        return self.launch.job.SUMMARY(**self.chain.result_of(self)["summary"])
+        kind = self.launch.job.SUMMARY
+        return kind(**self.chain.result_of(self)["summaries"].get(kind.__name__, {}))
 
     @property
     def folder(self) -> str:
@@ -118,6 +130,7 @@ class Chain:
     def __init__(self, options: Options, progress: Progress, runner: Runner, scratch: str) -> None:
         self.options, self.progress, self.runner, self.scratch = options, progress, runner, scratch
         self.root, self.files = runner.root, runner.files
+        self.merges = runner.jobs_start_slowly and not options.no_merge_steps
         self.touched: dict[str, Job[Any]] = {}
         self._results: dict[str, dict[str, Any]] = {}
         self.pipes_read: set[str] = set()
@@ -136,7 +149,8 @@ class Chain:
         if expected and expected != self.files.checksum(f"{self.root}/{job.key}/{result['attempt']}"):
             self._note_damage(job)
             result = self._run(job)
-        self._results[job.key], self.touched[job.key] = result, job
+        self._results |= {part.key: result for part in job.parts}
+        self.touched[job.key] = job
         return result
 
     def side_file(self, write: Callable[[str], Any]) -> SideFile:
@@ -144,7 +158,7 @@ class Chain:
         write(path)
         with open(path, "rb") as file:
             key = hashlib.file_digest(file, "sha256").hexdigest()
-        return SideFile(key, functools.cache(lambda: self.runner.share(path)))
+        return SideFile(key, functools.cache(lambda: self.runner.share([path])[0]))
 
     def scratch_path(self) -> str:
         return os.path.join(self.scratch, uuid.uuid4().hex)
@@ -152,7 +166,7 @@ class Chain:
     def _stored_result(self, job: Job[Any]) -> dict[str, Any] | None:
         if not (self.options.work_dir and (job.reusable or self.options.resume)):
             return None
-        if not (text := self.files.read_all(f"{self.root}/{job.key}", "finished")):
+        if not (text := self.files.read_all(f"{self.root}/{job.key}/finished")):
             return None
         try:
             result, checksum = json.loads(text)
@@ -172,30 +186,33 @@ class Chain:
         self.progress.warn(f"the stored work of {self._stored_name(job)}, was damaged, so it was rebuilt")
 
     def _run(self, job: Job[Any]) -> dict[str, Any]:
-        if isinstance(job.source, Feed):
-            job.source.ready()
-        source = job.source.folder if isinstance(job.source, Job) else job.source
-        side = {name: each.path(name) for name, each in job.side.items()}
+        first_source, sides = job.parts[0].source, job.all_sides
+        if isinstance(first_source, Feed):
+            first_source.ready()
+        source = first_source.folder if isinstance(first_source, Job) else first_source
+        side = {name: each.path(name) for name, each in sides.items()}
         job.before()
-        job.launch.checksums = {
-            name: each.checksum for name, each in job.side.items() if isinstance(each, SideFile) and each.checksum
+        launch = merged([part.launch for part in job.parts])
+        launch.checksums = {
+            name: each.checksum for name, each in sides.items() if isinstance(each, SideFile) and each.checksum
         }
         # A killed driver's job may still be running on the cluster, so each attempt has a folder of its own.
         home, attempt = f"{self.root}/{job.key}", uuid.uuid4().hex[:8]
         if self.options.work_dir:
             self.files.remove(home)
         try:
-            with job.source.unchanged() if isinstance(job.source, Feed) else contextlib.nullcontext():
-                self.runner.run(job.launch, source, side, f"{home}/{attempt}")
+            with source.unchanged() if isinstance(source, Feed) else contextlib.nullcontext():
+                self.runner.run(launch, source, side, f"{home}/{attempt}")
         except BaseException:
             with contextlib.suppress(Exception):
                 self.files.remove(home)
             raise
-        summary: dict[str, Any] = {}
-        if job.launch.reports:
-            for line in self.files.read_all(f"{home}/{attempt}/out/{PUBLISHED}", "summary-").splitlines():
-                _add(summary, json.loads(line))
-        result: dict[str, Any] = {"attempt": attempt, "summary": summary}
+        summaries: dict[str, dict[str, Any]] = {}
+        if any(part.launch.job.SUMMARY is not NoSummary for part in job.parts):
+            for line in self.files.read_all(f"{home}/{attempt}/out/{SUMMARIES}/").splitlines():
+                for kind, summary in json.loads(line).items():
+                    _add(summaries.setdefault(kind, {}), summary)
+        result: dict[str, Any] = {"attempt": attempt, "summaries": summaries}
         if self.options.work_dir:
             with open(path := self.scratch_path(), "w") as file:
                 record = result | {"unchecked": self.files.checksum(f"{home}/{attempt}")}

@@ -21,6 +21,7 @@ _COMMANDS = {
     "evaluate": "compare methods on hidden links",
     "train": "fit the learned ranker and save it",
     "prepare": "store the graph once, for later commands and for mrlink.open",
+    "check": "try your Hadoop or EMR set-up with a tiny graph, before a long run",
 }
 
 
@@ -53,7 +54,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("--version", action="version", version=f"mrlink {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for command, purpose in _COMMANDS.items():
-        usage = "%(prog)s EDGES... [options]"
+        usage = "%(prog)s -r hadoop|emr [options]" if command == "check" else "%(prog)s EDGES... [options]"
         own = commands.add_parser(
             command,
             help=purpose,
@@ -62,12 +63,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             allow_abbrev=False,
             argument_default=argparse.SUPPRESS,
         )
-        own.add_argument(
-            "edges",
-            nargs="+",
-            metavar="EDGES",
-            help="files or folders of links, - for standard input, or a prepared graph",
-        )
+        if command != "check":
+            own.add_argument(
+                "edges",
+                nargs="+",
+                metavar="EDGES",
+                help="files or folders of links, - for standard input, or a prepared graph",
+            )
         groups: dict[str, Any] = {}
         for field in Options.fields_of(command):
             about, extra = field.metadata, dict(field.metadata["parser"])
@@ -95,7 +97,7 @@ def _parse(parser: _Parser, arguments: list[str]) -> dict[str, Any]:
     """A second file after an option that takes one, as from `--exclude *.csv`, must not be read as links."""
     found, strays = parser.parse_known_args(arguments)
     remedy = "give all EDGES together and first, and repeat an option for each of its files"
-    if unknown := [word for word in strays if word.startswith("-") and word != "-"]:
+    if unknown := [word for word in strays if (word.startswith("-") and word != "-") or "edges" not in found]:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if strays:
         parser.error(f"EDGES stand on both sides of an option, so {strays[0]} may not be links; {remedy}")
@@ -123,7 +125,7 @@ def _execute(arguments: list[str]) -> None:
         return
     if command == "split" and "output" not in keywords:
         raise InputError("split needs -o DIR")
-    edges, as_json = keywords.pop("edges"), keywords.pop("json", False)
+    edges, as_json = keywords.pop("edges", None), keywords.pop("json", False)
     defaults: dict[str, Any] = {"quiet": False} | ({"output": "-"} if command in ("predict", "score") else {})
     result = call(command, edges, defaults | keywords)
     if command == "evaluate":

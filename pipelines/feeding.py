@@ -2,18 +2,18 @@
 
 import json
 import os
-from collections import Counter
-from typing import Any
+from typing import IO, Any
 
-from mrlink.mr_jobs.core.storage import below_host, is_uri
+from mrlink.mr_jobs.core.storage import is_uri, may_be_one_file
 from mrlink.mr_jobs.formats.compression import without_compression
 from mrlink.mr_jobs.formats.evidence import check_skipped
 from mrlink.pipelines.chain import Chain, SideFile, Stage, fingerprint
 from mrlink.pipelines.inputs import InputFile
 from mrlink.pipelines.launch import Feed, Launch, Memory
-from mrlink.pipelines.listing import files_for, unchanged
+from mrlink.pipelines.listing import read_each, unchanged
 
 _CHUNKS_PER_CORE = 4
+_INPUT_CHARACTERS = 3000  # for the names of files on Hadoop's command line; an EMR step may have 10,240 in all
 _OWN_FIELDS = ("name", "like", "preamble_lines", "preamble_bytes")  # in which a part differs from the first
 
 
@@ -53,35 +53,49 @@ class Reading:
     def _cut(self, chain: Chain, files: list[InputFile]) -> None:
         feed, share = self.feed, self.size / self.mappers
         pieces: list[tuple[float, list[Any]]] = []
-        # A task that Hadoop feeds knows its file by the path alone, without the host or the role.
-        uses = Counter(below_host(file.entry.path) for file in files if is_uri(file.entry.path))
+        local = [each for each in self.inputs if not is_uri(each["path"])]
+        for described, shared in zip(local, chain.runner.share([each["path"] for each in local])):
+            described["path"] = shared
+        fed = set() if chain.runner.on_this_machine else self._for_hadoop_to_feed(files, share)
         for number, (file, described) in enumerate(zip(files, self.inputs)):
             entry, dialect = file.entry, file.dialect
-            path = described["path"] = entry.path if is_uri(entry.path) else chain.runner.share(entry.path)
-            mistakable = is_uri(entry.path) and uses[below_host(entry.path)] > 1
-            name = path.rpartition("/")[2]  # by which Hadoop would skip the file, or pick a codec for it
-            if (
-                not dialect.splittable
-                or mistakable
-                or name.startswith(("_", "."))
-                or without_compression(name) != name.lower()
-            ):
-                pieces.append((entry.size, [number, 0, None]))
-            elif chain.runner.on_this_machine:
+            if number in fed:
+                feed.splittable.append(described["path"])
+                feed.least_split = max(feed.least_split, dialect.preamble_bytes + 4, int(share))
+            elif dialect.splittable and chain.runner.on_this_machine:
                 parts = max(round(entry.size / share), 1)
                 cuts = [0] + [dialect.preamble_bytes + 4 + entry.size * part // parts for part in range(1, parts)]
                 pieces += [
                     (entry.size / parts, [number, start, end]) for start, end in zip(cuts, [*cuts[1:], entry.size + 1])
                 ]
             else:
-                feed.splittable.append(path)
-                feed.least_split = max(feed.least_split, dialect.preamble_bytes + 4, int(share))
+                pieces.append((entry.size, [number, 0, None]))
+                feed.opened.append(described["path"])
         tasks: dict[int, list[str]] = {}
         done = 0.0
         for size, piece in pieces:
             tasks.setdefault(int((done + size / 2) / share), []).append(json.dumps(piece))
             done += size
         feed.lines = list(tasks.values())
+
+    def _for_hadoop_to_feed(self, files: list[InputFile], share: float) -> set[int]:
+        """The largest files, each of which is worth a task or more. Tasks open the others themselves, many at once."""
+        paths, room, fed = [each["path"] for each in self.inputs], _INPUT_CHARACTERS, set()
+        for number in sorted(range(len(files)), key=lambda number: -files[number].entry.size):
+            path, file = paths[number], files[number]
+            if file.entry.size <= share / 2 or len(path) > room:
+                break
+            # A task that is fed knows its file only by the URI, so that must not stand for two inputs.
+            if file.dialect.splittable and _is_plain(path) and sum(may_be_one_file(path, each) for each in paths) == 1:
+                fed.add(number)
+                room -= len(path) + len(" -input ")
+        return fed
+
+
+def _is_plain(uri: str) -> bool:
+    """Hadoop would skip a hidden file, pick a codec by the ending, and cut the URI at a comma."""
+    name = uri.rpartition("/")[2]
+    return not name.startswith(("_", ".")) and without_compression(name) == name.lower() and "," not in uri
 
 
 def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
@@ -92,10 +106,13 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
     from mrlink.mr_jobs.core.strings import from_strings
     from mrlink.mr_jobs.formats.reader import file_chunks, parse
 
+    def rows_in(number: int, stream: IO[bytes]) -> list[Any]:
+        return [rows for chunk in file_chunks(stream, files[number].dialect) for rows in parse(chunk)]
+
+    with unchanged(chain, found := [file.found for file in files]):
+        of_each_file = list(read_each(chain, found, rows_in))
     columns, headings = [], []
-    for file in files:
-        with unchanged(chain, [file.found]), files_for(chain, file.entry.path).open(file.entry.path) as stream:
-            parsed = [rows for chunk in file_chunks(stream, file.dialect) for rows in parse(chunk)]
+    for file, parsed in zip(files, of_each_file):
         check_skipped(file.dialect, sum(rows.dropped["skipped lines"] for rows in parsed), sum(map(len, parsed)))
         columns += [rows.columns["source"] for rows in parsed]
         if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it

@@ -5,6 +5,7 @@ import shutil
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.scores.score import parts_of
 from mrlink.mr_jobs.scores.work import WORK_PER_CORE_SECOND
+from mrlink.mr_jobs.start_matrix import Started
 from mrlink.pipelines.progress import amount, counted
 from mrlink.pipelines.scoring import Pass
 
@@ -29,10 +30,12 @@ def announce_statistics(statistics: Pass) -> None:
 
 
 def announce(scoring: Pass) -> None:
-    """This runs the start matrix."""
-    started, settings, say = scoring.start.finish(), scoring.scoring, scoring.chain.progress.say
+    """This runs the start matrix, unless that is part of the next job."""
+    settings, say, guessed = scoring.scoring, scoring.chain.progress.say, scoring.start.joins_next
+    guess = Started(round(scoring.fraction * scoring.graph.nodes), scoring.expected_work)
+    started = guess if guessed else scoring.start.finish()
     tasks = f", in {scoring.tasks} tasks" if scoring.tasks > 1 else ""
-    say(f"Scoring {counted(started.sources, 'source')}: {_work(started.work)}{tasks}.")
+    say(f"Scoring {'up to ' * guessed}{counted(started.sources, 'source')}: {_work(started.work)}{tasks}.")
     if scoring.choice.get("tries_out"):
         _check_room(scoring, started.rows)
     if started.work >= _WORTH_ADVICE:

@@ -6,24 +6,21 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.core.storage import is_uri
-from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.formats.dialect import HEAD_BYTES, LIBRARY_FORMATS, Dialect
 from mrlink.mr_jobs.formats.evidence import check_agreement
 from mrlink.mr_jobs.formats.parts import FirstPart, family_of
 from mrlink.mr_jobs.formats.sniff import EmptyFile, read_head, sniff_head
 from mrlink.mr_jobs.scores.registry import COLUMN_NAMES
 from mrlink.pipelines.chain import Chain
-from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, unchanged
+from mrlink.pipelines.listing import Found, files_for, find_files, own_copy, read_each, unchanged
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.runners.filesystems import Entry
 
 DIRECTED_MARK = ".directed"  # beside the files of a split whose input declared a direction
 
-_HEADS_AT_ONCE = 8
 _DESCRIBED_FILES = 6
 
 Look = Callable[[bytes, Dialect], Dialect]
@@ -124,16 +121,16 @@ def _table_file(chain: Chain, given: Any, template: Dialect) -> list[InputFile]:
 
 
 def _files_at(chain: Chain, path: str, template: Dialect, look: Look) -> list[InputFile]:
-    def head_of(found: Found) -> _Head:
+    def head_of(number: int, file: IO[bytes]) -> _Head:
+        found = listed[number]
         dialect = template.but(name=found.name, outright=found.outright)
-        with files_for(chain, found.entry.path).open(found.entry.path) as file:
-            return _Head(found, dialect, read_head(file, dialect))
+        return _Head(found, dialect, read_head(file, dialect))
 
     files: list[InputFile] = []
     try:
         listed = find_files(chain, path)
         template = template.but(folder=path if len(listed) > 1 else "")
-        heads = in_threads(head_of, listed, _HEADS_AT_ONCE) if is_uri(path) else map(head_of, listed)
+        heads = read_each(chain, listed, head_of)
         with unchanged(chain, listed, only_on_failure=True):
             for _, family in itertools.groupby(heads, lambda head: family_of(head.found.name)):
                 _settle_family(chain, family, look, files)

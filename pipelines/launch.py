@@ -5,7 +5,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from mrlink.mr_jobs.task.job import BlockJob, NoSummary
+from mrlink.mr_jobs.merged import Merged
+from mrlink.mr_jobs.task.job import BlockJob
 
 
 @dataclasses.dataclass
@@ -28,9 +29,26 @@ class Launch:
     memory: Memory = dataclasses.field(default_factory=Memory)
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files, for the tasks to check
 
-    @property
-    def reports(self) -> bool:
-        return self.job.SUMMARY is not NoSummary
+    wrapper: str | None = None  # a command that tasks run in place of their Python
+
+
+def merged(launches: list[Launch]) -> Launch:
+    """Consecutive jobs as one. mr_jobs/merged.py says which can be."""
+    if len(launches) == 1:
+        return launches[0]
+    memories = [each.memory for each in launches]
+    return Launch(
+        Merged,
+        [", ".join(title for each in launches for title in each.titles)],
+        {"jobs": [(f"{each.job.__module__}:{each.job.__name__}", each.settings) for each in launches]},
+        mappers=launches[0].mappers,
+        reducers=launches[-1].reducers,
+        memory=Memory(
+            max(each.mapped for each in memories),
+            sum(each.heap for each in memories),
+            max(each.per_thread for each in memories),
+        ),
+    )
 
 
 @dataclasses.dataclass
@@ -41,5 +59,6 @@ class Feed:
     lines: list[list[str]]
     splittable: list[str] = dataclasses.field(default_factory=list)
     least_split: int = 1
+    opened: list[str] = dataclasses.field(default_factory=list)  # the files that the lines name
     ready: Callable[[], None] = lambda: None  # fills in the above, which may mean uploading, once the job has to run
     unchanged: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext  # surrounds the run

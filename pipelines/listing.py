@@ -3,12 +3,13 @@
 import contextlib
 import glob
 import hashlib
+import itertools
 import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.storage import is_uri
@@ -17,7 +18,7 @@ from mrlink.mr_jobs.formats.values import as_flag
 from mrlink.mr_jobs.graph.stored import MANIFEST
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.folders import is_own_folder
-from mrlink.pipelines.runners.filesystems import Entry, Files
+from mrlink.pipelines.runners.filesystems import Entry, Files, Result
 
 # Such a table keeps the files of its earlier versions, and only its log knows which rows still count.
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
@@ -33,6 +34,13 @@ class Found(NamedTuple):
 def files_for(chain: Chain, path: str) -> Files:
     """A cluster run may read local files too."""
     return chain.files if is_uri(path) else Files()
+
+
+def read_each(chain: Chain, files: Sequence[Found], read: Callable[[int, IO[bytes]], Result]) -> Iterator[Result]:
+    """What read() gives for each file's number and stream, in order."""
+    for _, run in itertools.groupby(enumerate(file.entry for file in files), lambda each: is_uri(each[1].path)):
+        numbered = list(run)
+        yield from files_for(chain, numbered[0][1].path).read_each(numbered, read)
 
 
 def own_copy(name: str, path: str) -> Found:

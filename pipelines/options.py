@@ -21,6 +21,7 @@ ALL_SCORES = "<scores>"  # in a help text; the command fills in their names
 
 _RUNS = "predict score split evaluate train"
 _ALL = f"{_RUNS} prepare"
+_ON_CLUSTERS = f"{_ALL} check"
 _GRAPH = "predict score evaluate train prepare"
 _SCORING = "predict score evaluate"
 _EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
@@ -65,10 +66,10 @@ class Options:
     command: str
 
     # fmt: off
-    output: Any = _option("output", "predict score split train prepare", "a file, a folder or a cluster URI", short="-o", metavar="PATH")
+    output: Any = _option("output", "predict score split train prepare check", "a file, a folder or a cluster URI", short="-o", metavar="PATH")
     format: str | None = _option("output", "predict score", "by default, from the extension of -o", choices=OUTPUT_FORMATS)
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
-    quiet: bool = _option("output", _ALL, "no progress and no summary", False, short="-q")
+    quiet: bool = _option("output", _ON_CLUSTERS, "no progress and no summary", False, short="-q")
 
     score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; evaluate compares most of them)", action="append", metavar="NAME,...")
     top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
@@ -121,15 +122,15 @@ class Options:
     tweet_ids: str = _option("reading", _GRAPH, "know tweets' authors by number or by handle", "id", choices=("id", "name"))
     skip_bad_lines: bool = _option("reading", _ALL, "count malformed lines instead of stopping", False)
 
-    runner: str = _option("running", _ALL, "where the jobs run", "inline", short="-r", choices=("inline", "local", "hadoop", "emr"))
-    conf_path: Any = _option("running", _ALL, "runner settings; by default ./mrjob.conf, else where mrjob looks", short="-c", metavar="FILE")
-    cluster_id: str | None = _option("running", _ALL, "an EMR cluster of your own, which is left running", metavar="ID")
-    work_dir: Any = _option("running", _ALL, "keep the prepared graph here, for later runs", metavar="DIR")
+    runner: str = _option("running", _ON_CLUSTERS, "where the jobs run", "inline", short="-r", choices=("inline", "local", "hadoop", "emr"))
+    conf_path: Any = _option("running", _ON_CLUSTERS, "runner settings; by default ./mrjob.conf, else where mrjob looks", short="-c", metavar="FILE")
+    cluster_id: str | None = _option("running", _ON_CLUSTERS, "an EMR cluster of your own, which is left running", metavar="ID")
+    work_dir: Any = _option("running", _ON_CLUSTERS, "keep the prepared graph here, for later runs", metavar="DIR")
     resume: bool = _option("running", _ALL, "continue after the last job that finished in --work-dir", False)
     plan: bool = _option("running", "predict", "prepare the graph, print the chain, and stop", False)
-    no_merge_steps: bool = _option("running", "predict evaluate", "one step for each multiply, whatever its size", False)
+    no_merge_steps: bool = _option("running", "predict evaluate", "one step for each stage and each multiply, whatever its size", False)
     threads: int | None = _option("running", _ALL, "by default, every core", None, int, _POSITIVE, metavar="N")
-    tasks: int | None = _option("running", _ALL, "in each step; by default, from the size of the work", None, int, _POSITIVE, metavar="N")
+    tasks: int | None = _option("running", _ON_CLUSTERS, "in each step; by default, from the size of the work", None, int, _POSITIVE, metavar="N")
     block_rows: int | None = _option("running", _ALL, "sources in a block; by default, from their work", None, int, _POSITIVE, metavar="N")
     # fmt: on
 

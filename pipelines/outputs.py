@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
@@ -44,6 +45,18 @@ def empty_folder(chain: "Chain", path: str) -> str:
     return place
 
 
+@contextlib.contextmanager
+def whole_output(chain: "Chain", folder: str) -> Iterator[str]:
+    """A folder to fill, here or on the cluster. It becomes the given one only if the block succeeds."""
+    if not is_uri(folder):
+        with whole_folder(folder) as draft:
+            yield draft
+        return
+    yield (draft := f"{chain.root}/output-{uuid.uuid4().hex[:8]}")
+    with chain.runner.keeping(draft):
+        chain.files.move_folder(draft, folder)
+
+
 class Destination:
     """A table in memory (None), standard output ("-"), a local file, or a folder of parts."""
 
@@ -62,19 +75,24 @@ class Destination:
 
     def deliver(self, job: "Job[Written]", id_type: Any = None) -> Any:
         """Move the job's parts here. Returns the table, if that is the destination."""
-        chain, path, published = self.chain, self.path, f"{job.folder}/{PUBLISHED}"
+        published = f"{job.folder}/{PUBLISHED}"
         if job.finish().formulas_disarmed:
-            chain.progress.note(
+            self.chain.progress.note(
                 "output",
                 "ids that begin like a formula got a leading ', which mrlink removes on reading; "
                 "TSV, JSON Lines and Parquet leave ids untouched",
             )
+        with self.chain.runner.keeping(published):
+            return self._move_here(published, id_type)
+
+    def _move_here(self, published: str, id_type: Any) -> Any:
+        chain, path = self.chain, self.path
         if path and is_uri(path):
-            chain.files.move_parts(published, path)
+            chain.progress.begin("write the output")
+            chain.files.move_folder(published, path)
+            chain.progress.end()
             return None
-        parts = [
-            entry.path for entry in chain.files.list(published) if entry.path.rpartition("/")[2].startswith("part-")
-        ]
+        parts = [entry.path for entry in chain.files.list(published)]
         if path is None:
             import pyarrow as pa
 

@@ -44,7 +44,9 @@ class Preparing:
         tasks = dataset.chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
         memory = Memory(read.dictionary_bytes, read.ids * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
         launch = Launch(stage.job, [stage.title], settings, lambda: lines, nodes.launch.reducers, tasks, memory)
-        return dataset.chain.job(launch, nodes, nodes=nodes)
+        job = dataset.chain.job(launch, nodes, nodes=nodes)
+        job.joins_next = dataset.chain.merges and tasks == 1  # its one reducer can go on to write the graph
+        return job
 
     def row_normalize(self, stage: Stage, rows: Job[Any]) -> Job[Any]:
         dataset, options, read = self.dataset, self.dataset.chain.options, self.dataset.read

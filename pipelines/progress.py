@@ -49,6 +49,12 @@ class Progress:
             warnings.warn(printable(text), stacklevel=1)
         self.note("note", text)
 
+    def warn_now(self, text: str) -> None:
+        """For a run that may not get as far as its summary."""
+        if self.quiet:
+            warnings.warn(printable(text), stacklevel=1)
+        self.say(text)
+
     def note(self, topic: str, text: str) -> None:
         if (topic, text) not in self.summary:
             self.summary.append((topic, text))

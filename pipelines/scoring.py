@@ -42,6 +42,7 @@ class Pass:
         each = mean_work(self.graph, self.methods, scoring, self.choice.get("whole_rows", False))
         self.expected_work = self.fraction * nodes * each
         self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
+        self._left_to_next: list[str] = []  # the titles of stages whose work the next one does
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
         settings = vars(self.scoring) | self.choice | {"block_rows": self.chain.options.block_rows}
@@ -53,6 +54,9 @@ class Pass:
         if self.choice.get("tries_out"):
             launch.memory, side = self.memory, self.side
         self.start: Job[Started] = self.chain.job(launch, feed, **side)
+        # Before long work it runs alone, because its count of that work is worth waiting for.
+        is_short = self.expected_work < sizing.WORK_PER_MAPPER and not self.choice.get("tries_out")
+        self.start.joins_next = self.chain.merges and is_short
         return self.start
 
     def multiplies(self, stage: Stage, start: Job[Started]) -> Job[Any] | None:
@@ -61,7 +65,11 @@ class Pass:
         name, merged, titles = " and ".join(walk.title for walk in walks), self._multiplies_in_each_step(), []
         for step, count in enumerate(merged):
             first = 1 + sum(merged[:step])
-            titles.append(f"{name} {stage.title} {first}" + (f" to {first + count - 1}, merged" if count > 1 else ""))
+            last = f" to {first + count - 1}" + ", merged" * (not self.chain.merges)
+            titles.append(f"{name} {stage.title} {first}" + last * (count > 1))
+        if self.chain.merges:  # the next mappers work out whichever lists their blocks lack
+            self._left_to_next = titles
+            return None
         job = self.score_blocks(stage, start, merged=merged)
         job.launch.titles = titles
         return job
@@ -71,6 +79,8 @@ class Pass:
         iterations, graph = self.scoring.iterations, self.graph
         if self.chain.options.no_merge_steps:
             return [1] * iterations
+        if self.chain.merges:
+            return [iterations]
         entries = [graph.entries + graph.nodes, graph.paths["any"], graph.paths["three hops"]]
         limit, stored = min(_STORED_GROWTH * entries[0], _STORED_ENTRIES), 0
         while (
@@ -90,9 +100,8 @@ class Pass:
 
     def score_blocks(self, stage: Stage, blocks: Job[Any], **settings: Any) -> Job[Any]:
         """A job whose mappers score the blocks of sources, with at most one reducer unless the caller asks for more."""
-        launch = Launch(
-            stage.job, [stage.title], vars(self.scoring) | settings, self._work, self.tasks, memory=self.memory
-        )
+        title, self._left_to_next = ", ".join([*self._left_to_next, stage.title]), []
+        launch = Launch(stage.job, [title], vars(self.scoring) | settings, self._work, self.tasks, memory=self.memory)
         return self.chain.job(launch, blocks, discard_source=blocks is not self.start, **self.side)
 
     def _work(self) -> float:

@@ -84,7 +84,7 @@ class StoredGraph:
             path, checksum = self.entries[DERIVED].path, self.manifest.files[DERIVED][1]
             if is_uri(path):
                 return SideFile(checksum, lambda: path, checksum)
-            return SideFile(checksum, functools.cache(lambda: self.chain.runner.share(path)))
+            return SideFile(checksum, functools.cache(lambda: self.chain.runner.share([path])[0]))
         self.chain.progress.warn(
             f"{self.name}: {reason}, so its matrices were built again; "
             f"`mrlink prepare {self.name} -o NEW` would keep them"

@@ -137,7 +137,7 @@ def test_a_damaged_kernel_cache_is_rebuilt():
         ).communicate()
 
     expected, first = run()
-    kernels = sorted(Path("cache").glob("*/*"))
+    kernels = sorted(Path("cache").glob("*/*-*"))
     for path, how in zip(kernels, ["flip", "truncate", "zero"]):
         damage(path, how)
     kernels[3].write_bytes(b"")

@@ -2,16 +2,19 @@
 
 import contextlib
 import contextvars
+import fcntl
 import functools
 import hashlib
 import os
 import tempfile
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 COMPILING, DAMAGED = "compiling", "damaged"
+_PATIENCE_SECONDS = 60  # the process that holds a lock may have been suspended
 
 # Told when a kernel has to be compiled, or was found damaged. A running task sets it, to tell the user.
 compile_watcher = contextvars.ContextVar[Callable[[str], None]]("compile_watcher", default=lambda news: None)
@@ -37,9 +40,9 @@ def source_digest(package: str) -> str:
 def cache_folder() -> str:
     """A folder named for the source of all kernels, since numba misses a change in a kernel's callees."""
     home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    # YARN gives containers no home. The cache holds code, so the folder must be ours alone.
-    shared_temp = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"mrlink-cache-{os.getuid()}")
-    for root in (os.environ.get("MRLINK_CACHE_DIR") or os.path.join(home_cache, "mrlink"), shared_temp):
+    # YARN gives containers no home, and a TMPDIR that ends with the task. The cache holds code, so it is ours alone.
+    shared = (os.path.join(temp, f"mrlink-cache-{os.getuid()}") for temp in ("/tmp", os.environ.get("TMPDIR", "/tmp")))
+    for root in (os.environ.get("MRLINK_CACHE_DIR") or os.path.join(home_cache, "mrlink"), *shared):
         try:
             os.makedirs(root, mode=0o700, exist_ok=True)
             status = os.stat(root)
@@ -48,6 +51,22 @@ def cache_folder() -> str:
         if status.st_uid == os.getuid() and not status.st_mode & 0o002 and os.access(root, os.W_OK):
             return os.path.join(os.path.abspath(root), source_digest("mrlink.mr_jobs.kernels"))
     return tempfile.mkdtemp(prefix="mrlink-cache-")
+
+
+@contextlib.contextmanager
+def turn_to_compile(name: str) -> Iterator[None]:
+    """Tasks that start together on a node wait for the one that compiles a kernel, and then find it in the cache."""
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):  # without a lock, they only do the work twice
+            os.makedirs(cache_folder(), mode=0o700, exist_ok=True)
+            file = held.enter_context(open(os.path.join(cache_folder(), f"{name}.lock"), "a"))
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while time.monotonic() < deadline:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.02)
+        yield
 
 
 def load_code(name: str) -> bytes | None:
@@ -67,7 +86,6 @@ def save_code(name: str, code: bytes) -> None:
     """A run can do without the cache, so a failure to write is none of the run's."""
     draft = os.path.join(cache_folder(), uuid.uuid4().hex)
     try:
-        os.makedirs(cache_folder(), mode=0o700, exist_ok=True)
         with open(draft, "wb") as file:
             file.write(_checksum(name, code) + code)
         os.replace(draft, os.path.join(cache_folder(), name))

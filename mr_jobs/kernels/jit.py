@@ -13,10 +13,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event, serialize
+from numba.core import serialize
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 
-from mrlink.mr_jobs.core.kernel_cache import COMPILING, compile_watcher, load_code, save_code
+from mrlink.mr_jobs.core.kernel_cache import COMPILING, compile_watcher, load_code, save_code, turn_to_compile
 
 # For what helpers are given. numba takes a plain 0 for a type of its own, and would compile them once more for it.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -29,27 +30,18 @@ class _Cache:
         self.name, self.options = f"{function.__module__.rpartition('.')[2]}.{function.__name__}", options
 
     def _file_name(self, arguments: Any, codegen: Any) -> str:
-        """One file for each compiled form, so that processes need no lock to share the cache."""
+        """One file for each compiled form, so that none is ever rewritten."""
         built_for = repr((str(arguments), self.options, codegen.magic_tuple(), numba.__version__, sys.version))
         return f"{self.name}-{hashlib.sha256(built_for.encode()).hexdigest()[:24]}"
 
     def load_overload(self, arguments: Any, context: Any) -> Any:
-        code = load_code(self._file_name(arguments, context.codegen()))
+        if not (code := load_code(self._file_name(arguments, context.codegen()))):
+            compile_watcher.get()(COMPILING)
         return code and CompileResult._rebuild(context, *pickle.loads(code))  # our own code, in a private folder
 
     def save_overload(self, arguments: Any, compiled: Any) -> None:
         save_code(self._file_name(arguments, compiled.codegen), serialize.dumps(compiled._reduce()))
 
-
-class _TellWatcher(event.Listener):
-    def on_start(self, event: Any) -> None:
-        compile_watcher.get()(COMPILING)
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _TellWatcher())
 
 # Without numba's runtime there is no reference counting, which would cost two atomic operations for each array
 # in each call. Without fastmath, sums keep their order.
@@ -62,7 +54,14 @@ def kernel(function: Callable[..., Any], nogil: bool = True) -> Any:
     """A compiled loop that Python calls."""
     options = _OPTIONS | {"nogil": nogil}
     dispatcher: Any = _njit(**options)(function)
-    dispatcher._cache = _Cache(function, options)
+    dispatcher._cache = cache = _Cache(function, options)
+    load_or_compile = dispatcher.compile
+
+    def in_turn(arguments: Any) -> Any:
+        with global_compiler_lock, turn_to_compile(cache.name):  # in the other order, two threads could deadlock
+            return load_or_compile(arguments)
+
+    dispatcher.compile = in_turn
     return dispatcher
 
 

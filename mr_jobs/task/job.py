@@ -22,7 +22,7 @@ from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.errors import InputError, explain
 from mrlink.mr_jobs.core.kernel_cache import compile_watcher
 from mrlink.mr_jobs.core.process import start_quickly
-from mrlink.mr_jobs.core.storage import Storage, is_uri, literal
+from mrlink.mr_jobs.core.storage import Storage, is_uri
 from mrlink.mr_jobs.core.threads import available_cores, in_threads
 from mrlink.mr_jobs.task.context import GuestRunner, Task
 from mrlink.mr_jobs.task.protocol import BlockProtocol, routed_key
@@ -32,6 +32,7 @@ Settings = TypeVar("Settings")
 Summary = TypeVar("Summary")
 
 PUBLISHED = "_files"  # beside a job's part files; Hadoop skips names with an underscore when it reads a folder
+SUMMARIES = "_summaries"
 _HEARTBEAT_SECONDS = 10
 
 
@@ -47,7 +48,7 @@ class Site:
     paths: dict[str, str] = dataclasses.field(default_factory=dict)  # side files that need no shipping
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files that the driver cannot check
     progress: str | None = None  # a file that the driver watches
-    errors: str | None = None  # a folder where a failing task leaves its last words
+    errors: str | None = None  # how the path begins of each file in which a failing task leaves its last words
     hadoop: list[str] = dataclasses.field(default_factory=lambda: ["hadoop"])
 
 
@@ -101,7 +102,7 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         typed = {field.name: getattr(self.options, field.name) for field in self._options()}
         self.settings = self.SETTINGS(**stored["settings"] | {k: v for k, v in typed.items() if v is not None})
         self.site = Site(**stored["site"])
-        self.storage = Storage(self.site.hadoop)
+        self.storage = Storage(self.site.hadoop, self.task.jobconf("mapreduce.job.user.name"))
         self.threads = self.site.mapper_threads if self.options.run_mapper else self.site.reducer_threads
         self.threads = self.threads or available_cores()
         self.summary = self.SUMMARY()
@@ -154,10 +155,14 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         reducers = self.site.reducers
         return _routed_key(label, min(int(share * reducers), reducers - 1), reducers)
 
-    def publish(self, name: str) -> str:
+    def publish(self, name: str, folder: str = PUBLISHED) -> str:
         """A path to write to. The file joins the job's output if and when this task succeeds."""
-        os.makedirs(os.path.join(self.scratch, PUBLISHED), exist_ok=True)
-        return os.path.join(self.scratch, PUBLISHED, name)
+        os.makedirs(os.path.join(self._outbox, folder), exist_ok=True)
+        return os.path.join(self._outbox, folder, name)
+
+    @property
+    def _outbox(self) -> str:
+        return os.path.join(self.scratch, "outbox")
 
     def advance(self, amount: float | str) -> None:
         """Tell the driver of finished work, or of news about kernels. It removes the file to stop us."""
@@ -167,6 +172,9 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
                     file.write(f"{amount}\n")
             except FileNotFoundError:
                 raise SystemExit(1) from None
+        elif isinstance(amount, str):  # on a cluster, for the task's log
+            self.stderr.write(f"mrlink: kernel cache: {amount}\n".encode())
+            self.stderr.flush()
 
     def execute(self) -> None:
         if not self.is_task():
@@ -214,38 +222,41 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
             finished.set()
             heart.join()
 
+    def summaries(self) -> list[Any]:
+        return [self.summary]
+
     def _commit(self) -> None:
         """Move published files into this attempt's output folder. Hadoop keeps that of one attempt only."""
-        if self.summary != self.SUMMARY():
+        if told := {type(each).__name__: vars(each) for each in self.summaries() if each != type(each)()}:
             kind = "m" if self.options.run_mapper else "r"
-            with open(self.publish(f"summary-{kind}{self.task.number}"), "w") as file:
-                print(json.dumps(vars(self.summary)), file=file)
-        published = os.path.join(self.scratch, PUBLISHED)
+            with open(self.publish(f"{kind}{self.task.number}", SUMMARIES), "w") as file:
+                print(json.dumps(told), file=file)
         output = self.task.jobconf("mapreduce.task.output.dir", ".")
-        if not os.path.exists(published):
+        if not os.path.exists(self._outbox):
             return
         if not os.path.isabs(output) and ":/" in output:
             self.stdout.flush()
-            self.storage.fs("-mkdir", "-p", literal(output))
-            self.storage.put(published, output)
-        else:
-            os.makedirs(os.path.join(output, PUBLISHED), exist_ok=True)
-            for name in os.listdir(published):
-                shutil.move(os.path.join(published, name), os.path.join(output, PUBLISHED, name))
+            # The path's last two folders may not exist yet. They travel with the files, which spares a JVM.
+            existing, outer, inner = output.rsplit("/", 2)
+            os.renames(self._outbox, os.path.join(self.scratch, outer, inner))
+            self.storage.put(os.path.join(self.scratch, outer), existing)
+            return
+        for folder in os.listdir(self._outbox):
+            os.makedirs(os.path.join(output, folder), exist_ok=True)
+            for name in os.listdir(os.path.join(self._outbox, folder)):
+                shutil.move(os.path.join(self._outbox, folder, name), os.path.join(output, folder, name))
 
     def _leave_last_words(self, error: Exception) -> None:
         """Task logs are hard to reach on a cluster, so the driver reads the error from the work folder."""
         if not self.site.errors:
             return
         words = json.dumps({"message": str(explain(error)), "bad_input": isinstance(error, InputError)})
-        name = f"error-{uuid.uuid4().hex}"
-        path = (
-            os.path.abspath(self.task.path(name)) if is_uri(self.site.errors) else os.path.join(self.site.errors, name)
-        )
+        target = self.site.errors + uuid.uuid4().hex
+        path = os.path.abspath(self.task.path("last-words")) if is_uri(target) else target
         with open(path, "w") as file:
             print(words, file=file)
-        if is_uri(self.site.errors):
-            self.storage.put(path, f"{self.site.errors}/{name}")
+        if is_uri(target):
+            self.storage.put(path, target)
 
 
 _routed_key = functools.cache(routed_key)

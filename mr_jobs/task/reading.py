@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.storage import below_host
+from mrlink.mr_jobs.core.storage import is_uri, may_be_one_file
 from mrlink.mr_jobs.formats.dialect import Dialect
 from mrlink.mr_jobs.task.job import BlockJob
 
@@ -41,26 +41,30 @@ def chunks_of(job: BlockJob[Any, Any], lines: Iterable[tuple[None, str]]) -> Ite
     """What the job's mapper is to be called with. Its settings are a Reading."""
     from mrlink.mr_jobs.formats.reader import joined_chunks
 
-    uri, settled = job.task.jobconf("mapreduce.map.input.file"), dict[str, Any]()
-    listed = (_listed_piece(job, line, settled) for _, line in lines)
-    pieces = listed if uri.split("/")[-2] == MANIFEST else [_own_split(job, uri)]
+    uri = job.task.jobconf("mapreduce.map.input.file")
+    pieces = _listed_pieces(job, lines) if uri.split("/")[-2] == MANIFEST else [_own_split(job, uri)]
     chunks = (((file, start, at), chunk) for file, start, piece in pieces for at, chunk in enumerate(piece))
     return joined_chunks(chunks, job.settings.chunk_bytes)
 
 
-def _listed_piece(job: BlockJob[Reading, Any], line: str, settled: dict[str, Any]) -> Piece:
+def _listed_pieces(job: BlockJob[Reading, Any], lines: Iterable[tuple[None, str]]) -> Iterator[Piece]:
+    """Each piece has to be read before the next is asked for."""
     from mrlink.mr_jobs.formats.reader import file_chunks, range_chunks
 
-    file, start, end = json.loads(line)
-    path, dialect = job.settings.inputs[file]["path"], job.settings.dialect_of(file)
-
-    def whole_file() -> Iterator["Chunk"]:
-        with job.storage.open(path) as stream:
-            yield from file_chunks(stream, dialect, job.settings.chunk_bytes, settled)
-
-    if end is None:
-        return file, 0, whole_file()
-    return file, start, range_chunks(path, dialect, start, end, job.settings.chunk_bytes)
+    settings, settled, on_the_cluster = job.settings, dict[str, Any](), []
+    for _, line in lines:
+        file, start, end = json.loads(line)
+        path, dialect = settings.inputs[file]["path"], settings.dialect_of(file)
+        if is_uri(path):
+            on_the_cluster.append(file)
+        elif end is None:
+            with open(path, "rb") as stream:
+                yield file, 0, file_chunks(stream, dialect, settings.chunk_bytes, settled)
+        else:
+            yield file, start, range_chunks(path, dialect, start, end, settings.chunk_bytes)
+    sized = [(settings.inputs[file]["path"], settings.inputs[file]["size"]) for file in on_the_cluster]
+    for each, file in zip(job.storage.open_each(sized), on_the_cluster, strict=True):
+        yield file, 0, file_chunks(each, settings.dialect_of(file), settings.chunk_bytes, settled)
 
 
 def _own_split(job: BlockJob[Reading, Any], uri: str) -> Piece:
@@ -70,7 +74,7 @@ def _own_split(job: BlockJob[Reading, Any], uri: str) -> Piece:
 
     start = int(job.task.jobconf("mapreduce.map.input.start"))
     if inputs := job.settings.inputs:
-        file = [below_host(known["path"]) for known in inputs].index(below_host(uri))
+        [file] = (number for number, known in enumerate(inputs) if may_be_one_file(known["path"], uri))
         return file, start, split_chunks(job.stdin, job.settings.dialect_of(file), start)
     path = uri.removeprefix("file://")
     try:

@@ -52,12 +52,12 @@ def _predict(chain: Chain, edges: Any, wait_for_kernels: Callable[[], object]) -
 
     if excluded:
         _note_exclusions(dataset, excluded.finish())
-    announce(scoring)  # runs the start matrix
-    if source_count and (unknown := source_count - scoring.start.finish().sources) > 0:
-        note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
+    announce(scoring)
     note_approximate_ranks(chain, statistics, options.methods)
     job.before = wait_for_kernels
     written = job.finish()  # runs the rest
+    if source_count and (unknown := source_count - scoring.start.finish().sources) > 0:
+        note("sources", f"{counted(unknown, 'id')} of {source_count:,} not in the graph")
     note(
         "output", counted(written.rows, "suggestion") + f", {written.filled:,} of them popular accounts" * options.fill
     )

@@ -34,15 +34,17 @@ def run(chain: Chain, edges: Any) -> None:
         "output", f"a prepared graph of {amount(sum(size for size, _ in manifest.files.values()))} bytes"
     )
     chain.progress.begin("write the output")
-    if is_uri(folder):
-        Path(draft := chain.scratch_path()).write_text(manifest.text())
-        chain.files.put(draft, job.path(MANIFEST))
-        chain.files.move_parts(f"{job.folder}/{PUBLISHED}", folder)
-        return
-    with whole_folder(folder) as draft:
-        for name in manifest.files:
-            _fetch(chain, job.path(name), os.path.join(draft, name))
-        Path(draft, MANIFEST).write_text(manifest.text())
+    with chain.runner.keeping(published := f"{job.folder}/{PUBLISHED}"):
+        if not chain.runner.on_this_machine:  # so that what is kept after a failure is a whole prepared graph
+            Path(draft := chain.scratch_path()).write_text(manifest.text())
+            chain.files.put(draft, job.path(MANIFEST))
+        if is_uri(folder):
+            chain.files.move_folder(published, folder)
+            return
+        with whole_folder(folder) as draft:
+            for name in manifest.files:
+                _fetch(chain, job.path(name), os.path.join(draft, name))
+            Path(draft, MANIFEST).write_text(manifest.text())
 
 
 def _columns_to_keep(dataset: Dataset) -> dict[str, list[str]]:

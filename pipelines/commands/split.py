@@ -1,20 +1,17 @@
 """mrlink split."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
-from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Chain
 from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.graphs import direction_was_declared, prepare_graph, summarize, time_span
 from mrlink.pipelines.inputs import DIRECTED_MARK
 from mrlink.pipelines.listing import files_for
-from mrlink.pipelines.outputs import Destination, empty_folder
+from mrlink.pipelines.outputs import Destination, empty_folder, whole_output
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.scoring import Pass
-from mrlink.pipelines.writing import whole_folder
 
 
 def run(chain: Chain, edges: Any) -> Any:
@@ -41,7 +38,7 @@ def run(chain: Chain, edges: Any) -> Any:
         return tuple(table.replace_schema_metadata(DIRECTED if declared else None) for table in tables)
     for name, job in jobs.items():
         chain.progress.note("output", f"{counted(job.finish().rows, 'row')} in {name}.tsv")
-    with contextlib.nullcontext(folder) if is_uri(folder) else whole_folder(folder) as draft:
+    with whole_output(chain, folder) as draft:
         for name, job in jobs.items():
             Destination(chain, f"{draft}/{name}.tsv").deliver(job)
         if declared:

@@ -23,6 +23,7 @@ from mrlink.pipelines.runners.filesystems import Files
 class Runner:
     MRJOB_RUNNER: ClassVar[Any]
     on_this_machine: ClassVar[bool]
+    jobs_start_slowly: ClassVar[bool] = False  # so that it pays to run several as one
     root: str  # the work folder
     files: Files
 
@@ -39,9 +40,13 @@ class Runner:
         """How many tasks share work of this size, where per_task is a few minutes' worth."""
         raise NotImplementedError
 
-    def share(self, path: str) -> str:
-        """Where tasks find a local file."""
+    def share(self, paths: list[str]) -> list[str]:
+        """Where tasks find these local files."""
         raise NotImplementedError
+
+    def keeping(self, results: str) -> contextlib.AbstractContextManager[None]:
+        """Surrounds the delivery of a folder of results, which a cluster keeps if that fails."""
+        return contextlib.nullcontext()
 
     def run(self, launch: Launch, source: str | Feed, side: dict[str, str], folder: str) -> None:
         """Run a job. Its output goes to folder/out."""
@@ -121,10 +126,10 @@ class Runner:
         finally:
             self.progress.end()
 
-    def failure(self, error: Exception, errors_folder: str) -> MrlinkError:
+    def failure(self, error: Exception, errors: str) -> MrlinkError:
         """The task's own error if it left one, else the best that mrjob found."""
         assert self.launch
-        last_words = [json.loads(line) for line in self.files.read_all(errors_folder, "error-").splitlines()]
+        last_words = [json.loads(line) for line in self.files.read_all(errors).splitlines()]
         if bad_input := [words["message"] for words in last_words if words["bad_input"]]:
             return InputError(
                 min(
@@ -132,14 +137,18 @@ class Runner:
                     key=lambda text: [int(line) for line in re.findall(r", line (\d+):", text)] or [sys.maxsize],
                 )
             )
+        cause = last_words[0]["message"] if last_words else self.cause_of(error)
+        return RunError(f"the job '{self.launch.titles[-1]}' failed: {cause}")
+
+    def cause_of(self, error: Exception) -> str:
+        """For a failure of which no task has told."""
         logged = [line.strip() for text in self.logged_errors for line in text.splitlines()]
         causes = [
             line
             for line in logged
             if re.search(r"Error\b|Exception\b|beyond|exceeded", line) and not line.startswith("Error while")
         ]
-        cause = last_words[0]["message"] if last_words else explain(RuntimeError(causes[-1]) if causes else error)
-        return RunError(f"the job '{self.launch.titles[-1]}' failed: {cause}")
+        return str(explain(RuntimeError(causes[-1]) if causes else error))
 
     def write_feed(self, feed: Feed, folder: str) -> None:
         os.makedirs(folder)

@@ -1,4 +1,4 @@
-"""What Hadoop and EMR share: a work folder on the cluster, shipped code, and containers of the right size."""
+"""What Hadoop and EMR share: a work folder on the cluster, shipped code, and jobs that stop when we do."""
 
 import contextlib
 import math
@@ -6,41 +6,49 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 from mrjob.conf import combine_cmds
 
-from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError
+from mrlink.mr_jobs.core.errors import InputError, RunError, explain
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.storage import is_uri, literal
+from mrlink.mr_jobs.core.storage import is_uri, literal, split_uri
 from mrlink.mr_jobs.task.reading import MANIFEST
 from mrlink.pipelines.folders import WORK_FOLDER
 from mrlink.pipelines.launch import Feed, Launch
 from mrlink.pipelines.runners.base import Runner
+from mrlink.pipelines.runners.containers import Containers
 from mrlink.pipelines.runners.shipping import CODE_NAME, LIBRARIES_NAME, zip_jobs
-from mrlink.pipelines.sizing import JVM_HEAP_MB, container_megabytes, threads_that_fit
 
 _MAX_TASKS = 5000
-# Each of these otherwise reserves a gigabyte or so of address space, which YARN counts by default.
-_JVM_OPTIONS = f"-Xmx{JVM_HEAP_MB}m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=64m"
 _TASK_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 _TASK_ENVIRONMENT |= {"HADOOP_CLIENT_OPTS": "-Xmx256m", "PYTHONPATH": f"{CODE_NAME}:{LIBRARIES_NAME}"}
 
 
 class Cluster(Runner):
-    on_this_machine = False
-    NODE_MEGABYTES: ClassVar[int]  # the largest container, unless mrjob.conf says otherwise
-    NODE_CORES = 4
+    on_this_machine, jobs_start_slowly = False, True
+    containers: Containers
     task_hadoop: list[str]
+    task_python: list[str]
 
     def make_folder(self, uri: str) -> None:
         pass
 
-    def arguments(self, temporary: str) -> list[str]:
+    def arguments(self, temporary: str, side: dict[str, str]) -> list[str]:
+        """mrjob's options for one job. Its tasks must find each side file under that name in their own folder."""
         raise NotImplementedError
 
     def stop_job(self) -> None:
         raise NotImplementedError
+
+    @property
+    def own_jobconf(self) -> dict[str, Any]:
+        return self.conf.get("jobconf") or {}
+
+    def added_to(self, name: str, values: list[str]) -> list[str]:
+        """The option that adds to a list among Hadoop's settings, and keeps what the user has in it."""
+        listed = ",".join(filter(None, [self.own_jobconf.get(name), *values]))
+        return [f"--jobconf={name}={listed}"] if values else []
 
     @contextlib.contextmanager
     def work_folder(self, temporary_root: str) -> Iterator[None]:
@@ -57,84 +65,100 @@ class Cluster(Runner):
             if work_dir
             else f"{temporary_root.rstrip('/')}/mrlink-{uuid.uuid4().hex}"
         )
-        self.temporary = f"{self.root}/temporary-{uuid.uuid4().hex[:8]}"
+        self.check_reach(self.root)
+        self._keeps_results = False
         try:
             yield
         finally:
-            if "_code" in vars(self):
-                self.files.remove(self.temporary if work_dir else self.root)
+            if "_temporary" in vars(self):
+                self._clean_up(self._temporary if work_dir or self._keeps_results else self.root)
+
+    def _clean_up(self, folder: str) -> None:
+        """A failure here must not hide the run's own, nor fail a run whose output is whole."""
+        try:
+            self.files.remove(folder)
+        except Exception as error:
+            self.progress.warn_now(f"{folder} is left over, and can be removed: {explain(error)}")
+
+    @contextlib.contextmanager
+    def keeping(self, results: str) -> Iterator[None]:
+        then = (
+            "run again with --resume, or copy them" if self.options.work_dir else f"copy them, then remove {self.root}"
+        )
+        where = f"The results are kept in {results}; {then}"
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except KeyboardInterrupt:
+            self._keeps_results = True
+            self.progress.warn_now(f"{where}.")
+            raise
+        except Exception as error:
+            self._keeps_results = True
+            raise RunError(f"cannot write the output: {explain(error)}. {where}") from error
+
+    @lazy
+    def _temporary(self) -> str:
+        try:
+            self.make_folder(folder := f"{self.root}/temporary-{uuid.uuid4().hex[:8]}")
+        except RunError as error:
+            raise RunError(f"{error}; give --work-dir, or hadoop_tmp_dir in mrjob.conf, a folder of yours") from None
+        return folder
 
     @lazy
     def _code(self) -> str:
         """The jobs travel with each run, so nodes never have another version than the driver."""
-        self.make_folder(self.temporary)
-        self.files.put(zip_jobs(os.path.join(self.scratch, CODE_NAME)), f"{self.temporary}/{CODE_NAME}")
-        return f"{self.temporary}/{CODE_NAME}"
+        return zip_jobs(os.path.join(self.scratch, CODE_NAME))
 
-    def _new_uri(self) -> str:
-        return f"{self._code.rpartition('/')[0]}/{uuid.uuid4().hex[:12]}"
+    def new_folder(self) -> tuple[str, str]:
+        """A local folder to fill, and a URI to put it at."""
+        os.mkdir(local := os.path.join(self.scratch, name := uuid.uuid4().hex[:12]))
+        return local, f"{self._temporary}/{name}"
 
     def tasks(self, size: float, per_task: float) -> int:
         return self.options.tasks or min(max(math.ceil(size / per_task), 1), _MAX_TASKS)
 
-    def share(self, path: str) -> str:
-        self.files.put(path, uri := self._new_uri())
-        return uri
-
-    def _setting(self, name: str, default: Any) -> Any:
-        return (self.conf.get("jobconf") or {}).get(name, default)
+    def share(self, paths: list[str]) -> list[str]:
+        if not paths:
+            return []
+        local, uri = self.new_folder()
+        for number, path in enumerate(paths):
+            os.symlink(os.path.abspath(path), os.path.join(local, str(number)))
+        self.files.put(local, uri)
+        return [f"{uri}/{number}" for number in range(len(paths))]
 
     def run(self, launch: Launch, source: str | Feed, side: dict[str, str], folder: str) -> None:
-        largest = int(self._setting("mrlink.node.memory.mb", self.NODE_MEGABYTES))
-        cores = self.options.threads or int(self._setting("mrlink.node.cores", self.NODE_CORES))
-        threads = threads_that_fit(launch, cores, largest << 20, mapped_counts=True)
-        jobconf: dict[str, Any] = {}
-        for phase in ("map", "reduce"):
-            jobconf[f"mapreduce.{phase}.memory.mb"] = container_megabytes(launch.memory, threads)
-            jobconf[f"mapreduce.{phase}.cpu.vcores"] = threads
-            jobconf[f"mapreduce.{phase}.java.opts"] = _JVM_OPTIONS
-        # A large reducer that starts early can keep a large mapper from ever getting its node.
-        jobconf |= {"mapreduce.job.reduce.slowstart.completedmaps": 1, "mapreduce.task.io.sort.mb": 128}
-        jobconf |= {"mapreduce.reduce.shuffle.input.buffer.percent": 0.3}
-        jobconf = {name: self._setting(name, value) for name, value in jobconf.items()}
-        # These decide whether the result is right, so a cluster's own defaults must not.
-        jobconf |= {"mapreduce.input.linerecordreader.line.maxlength": 2**31 - 1, "mapreduce.job.maps": launch.mappers}
-        jobconf |= {"mapreduce.output.fileoutputformat.compress": "false", "mapreduce.job.reduces": launch.reducers}
-
-        temporary = self._new_uri()
-        local = os.path.join(self.scratch, temporary.rpartition("/")[2])
-        os.makedirs(os.path.join(local, "errors"))
+        jobconf, threads = self.containers.jobconf(launch), self.containers.threads(launch)
+        local, temporary = self.new_folder()
+        arguments = ["--local-tmp-dir", self.scratch, "--files", f"{self._code}#{CODE_NAME}"]
         if isinstance(source, Feed):
-            self.write_feed(source, os.path.join(local, MANIFEST))
-            inputs = ([f"{temporary}/{MANIFEST}"] if source.lines else []) + source.splittable
-            jobconf["mapreduce.input.fileinputformat.split.minsize"] = (
-                source.least_split if source.splittable else 1 << 50
-            )
+            inputs = list(source.splittable)
+            if source.lines:
+                self.write_feed(source, os.path.join(local, MANIFEST))
+                self.files.put(local, temporary)
+                inputs.append(f"{temporary}/{MANIFEST}")
+            least = source.least_split if source.splittable else 1 << 50
+            jobconf["mapreduce.input.fileinputformat.split.minsize"] = least
+            # With Kerberos, a task has tokens only for the file systems that Hadoop knows it will read.
+            systems = sorted({f"{split_uri(uri)[0]}/" for uri in source.opened})
+            arguments += self.added_to("mapreduce.job.hdfs-servers", systems)
         else:
             inputs = [source]
-        self.files.put(local, temporary)
-        arguments = [
-            *self.arguments(temporary),
-            "--local-tmp-dir",
-            self.scratch,
-            "--files",
-            f"{self._code}#{CODE_NAME}",
-        ]
-        arguments += [f"--{name}={uri}#{name}" for name, uri in side.items()]
-        if not launch.job([]).steps()[-1].has_explicit_reducer:
-            del jobconf["mapreduce.job.reduces"]  # it would override mrjob's 0
         arguments += [f"--jobconf={name}={value}" for name, value in jobconf.items()]
-        environment = {
-            name: value
+        arguments += [
+            f"--cmdenv={name}={value}"
             for name, value in _TASK_ENVIRONMENT.items()
             if name == "PYTHONPATH" or name not in (self.conf.get("cmdenv") or {})
-        }
-        arguments += [f"--cmdenv={name}={value}" for name, value in environment.items()]
+        ]
+        arguments += ["--task-python-bin", launch.wrapper] if launch.wrapper else []
+        arguments += self.arguments(temporary, side)
         site = {
             "mapper_threads": threads,
             "reducer_threads": threads,
-            "errors": f"{temporary}/errors",
-            "hadoop": combine_cmds(self._setting("mrlink.node.hadoop.bin", self.task_hadoop)),
+            "paths": {name: name for name in side},
+            "errors": f"{temporary}-error-",
+            "hadoop": combine_cmds(self.own_jobconf.get("mrlink.node.hadoop.bin", self.task_hadoop)),
         }
         self.progress.say(
             f"{launch.titles[-1]}: submitted to the cluster, in containers of {jobconf['mapreduce.map.memory.mb']} MB"
@@ -142,14 +166,8 @@ class Cluster(Runner):
         try:
             self.start(launch, site, arguments, [literal(uri) for uri in inputs], folder)
         except KeyboardInterrupt:
-            with contextlib.suppress(Exception):
+            try:
                 self.stop_job()
+            except Exception as error:
+                self.progress.warn_now(f"The job may still be running, as it could not be stopped: {explain(error)}")
             raise
-
-    def failure(self, error: Exception, errors_folder: str) -> MrlinkError:
-        found = super().failure(error, errors_folder)
-        if isinstance(found, RunError) and not self.files.read_all(errors_folder, "error-"):
-            return RunError(
-                f"{found}. No task left an error of its own: check that the nodes' python_bin has mrlink's libraries"
-            )
-        return found

@@ -97,8 +97,8 @@ class Inline(Runner):
     def tasks(self, size: float, per_task: float) -> int:
         return self.options.tasks or 1
 
-    def share(self, path: str) -> str:
-        return path
+    def share(self, paths: list[str]) -> list[str]:
+        return paths
 
     def _at_once(self, tasks: int) -> int:
         return 1
@@ -112,7 +112,7 @@ class Inline(Runner):
             self.write_feed(source, source := f"{temporary}/{MANIFEST}")
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         threads = threads_that_fit(launch, self.cores, memory, mapped_counts=False)
-        site: dict[str, Any] = {"paths": side, "progress": self.progress_path, "errors": temporary}
+        site: dict[str, Any] = {"paths": side, "progress": self.progress_path, "errors": f"{temporary}/error-"}
         site |= {"shuffle_spill": temporary, "output_spill": f"{folder}/blocks"}
         site |= {"mapper_threads": math.ceil(threads / self._at_once(launch.mappers))}
         site |= {"reducer_threads": math.ceil(threads / self._at_once(launch.reducers))}

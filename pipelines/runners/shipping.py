@@ -7,13 +7,15 @@ import zipfile
 from importlib import metadata
 from importlib.resources import files
 
+from packaging.requirements import Requirement
+
 from mrlink.mr_jobs.core.kernel_cache import source_files
 from mrlink.pipelines.writing import whole_file
 
 CODE_NAME = "mrlink-jobs.zip"
 LIBRARIES_NAME = "mrlink-libraries"
 
-_LIBRARIES = ["mrjob", "numba", "numpy", "pyarrow", "xxhash"]
+LIBRARIES = ["mrjob", "numba", "numpy", "pyarrow", "xxhash"]
 _FOR_NEWER_PYTHONS = ["setuptools", "standard-pipes"]
 
 
@@ -25,9 +27,24 @@ def zip_jobs(path: str) -> str:
     return path
 
 
+def _requirements() -> dict[str, Requirement]:
+    return {each.name: each for each in map(Requirement, metadata.requires("mrlink") or ())}
+
+
 def pinned_libraries() -> list[str]:
-    """The driver's own versions, for pip. numpy is left to numba: ours may not exist for the nodes' Python."""
-    return [f"{name}=={metadata.version(name)}" for name in _LIBRARIES if name != "numpy"]
+    """The driver's own versions, for pip. Our numpy may not exist for the nodes' Python, so any that will do."""
+    return [
+        str(_requirements()[name]) if name == "numpy" else f"{name}=={metadata.version(name)}" for name in LIBRARIES
+    ]
+
+
+def unmet_requirements(versions: dict[str, str]) -> list[str]:
+    needs = _requirements()
+    return [
+        f"{name} is {version}, but mrlink needs {needs[name]}"
+        for name, version in versions.items()
+        if not needs[name].specifier.contains(version, prereleases=True)
+    ]
 
 
 def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution]:
@@ -45,7 +62,7 @@ def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution
 
 def pack_libraries(path: str) -> str:
     """Archive the installed libraries. Returns what to tell the user."""
-    distributions = _installed_with_requirements(_LIBRARIES + _FOR_NEWER_PYTHONS)
+    distributions = _installed_with_requirements(LIBRARIES + _FOR_NEWER_PYTHONS)
     with (
         whole_file(path) as file,
         tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, dereference=True) as archive,

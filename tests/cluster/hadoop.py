@@ -1,20 +1,23 @@
-"""Apache Hadoop on one machine: HDFS, YARN and the streaming jar, as separate daemons."""
+"""Apache Hadoop on a master and two workers. HDFS runs as hdfs, YARN as yarn, and alice submits the jobs."""
 
 import contextlib
-import fcntl
 import os
 import shlex
 import shutil
-import socket
-import struct
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
+from unittest import mock
 from xml.sax.saxutils import escape
 
+import yaml
+
+from tests.cluster.machines import ADDRESSES, Machine, set_up_network
+from tests.cluster.settings import LOG4J, NODE_MEGABYTES, S3_PORT, site_files
+
 JARS = Path(__file__).parent / "target" / "dependency"
-S3_PORT = 5555
 
 # A JVM starts for every command and task, so they are tuned to start fast.
 _JVM = (
@@ -22,126 +25,70 @@ _JVM = (
     "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED "
     "--add-exports=java.base/sun.net.util=ALL-UNNAMED"
 )
-_DAEMONS = [
-    "hdfs.server.namenode.NameNode",
-    "hdfs.server.datanode.DataNode",
-    "yarn.server.resourcemanager.ResourceManager",
-    "yarn.server.nodemanager.NodeManager",
-]
-_LOG4J = """log4j.rootLogger=INFO,console
-log4j.appender.console=org.apache.log4j.ConsoleAppender
-log4j.appender.console.target=System.err
-log4j.appender.console.layout=org.apache.log4j.PatternLayout
-log4j.appender.console.layout.ConversionPattern=%d{yy/MM/dd HH:mm:ss} %p %c{2}: %m%n
-log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
-"""
+_NAMENODE = "hdfs.server.namenode.NameNode"
 
 
-def raise_loopback():
-    """Hadoop's shuffle service listens on every interface, so there must be no other."""
-    assert [name for _, name in socket.if_nameindex() if not name.startswith(("sit", "tunl", "ip6tnl"))] == ["lo"], (
-        "run `make test-hadoop`, which makes a network namespace"
-    )
-    set_flags, up = 0x8914, 0x1
-    with socket.socket() as control:
-        fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
+def _relay(listen, connect):
+    """Every machine finds the mock S3 on its own loopback."""
+    return ["socat", f"TCP-LISTEN:{S3_PORT},bind={listen},fork,reuseaddr,nodelay", f"TCP:{connect}:{S3_PORT},nodelay"]
 
 
 class Cluster:
+    jvm_options = _JVM
+
     def __init__(self, home):
-        self.home, self.command = home, home / "bin" / "hadoop"
+        self.home, self.software = home, home / "software"  # installed on every machine
+        self.command = self.software / "bin" / "hadoop"
         self.java = Path(shutil.which("java") or "java").resolve()
+        [self.streaming_jar] = JARS.glob("hadoop-streaming*.jar")
+        self.master, *self.workers = (Machine(name, home / name) for name in ("master", "worker1", "worker2"))
+
+    def settings(self):
+        fast_start = f"@{self.software}/jvm.args -XX:SharedArchiveFile={self.software}/classes.jsa -Xlog:disable"
+        return site_files(self.software / "conf.jar", fast_start)
+
+    def mrjob_conf(self, **changes):
+        """The project's own mrjob.conf, edited as a user would."""
+        settings = yaml.safe_load((Path(__file__).parents[2] / "mrjob.conf").read_text())["runners"]["hadoop"]
+        settings |= {"hadoop_bin": str(self.command), "hadoop_streaming_jar": str(self.streaming_jar)}
+        settings["jobconf"] |= {"mrlink.node.memory.mb": NODE_MEGABYTES, "mrlink.node.cores": 2}
+        settings["jobconf"] |= changes.pop("jobconf", {})
+        return yaml.safe_dump({"runners": {"hadoop": settings | {"python_bin": sys.executable} | changes}})
+
+    def _install(self):
+        self.command.parent.mkdir(parents=True)
         jars = sorted(
             JARS.glob("*.jar"), key=lambda jar: ("-tests" in jar.name, not jar.name.startswith("hadoop"), jar)
         )
         jars = [jar for jar in jars if "-tests" not in jar.name or "hdfs" in jar.name]  # that one has HDFS's web pages
-        [self.streaming_jar] = [jar for jar in jars if jar.name.startswith("hadoop-streaming")]
-        self.classpath = os.pathsep.join(map(str, [home / "conf.jar", *jars]))
-        (home / "jvm.args").write_text(f'{_JVM} -cp "{self.classpath}"')
-
-    def _settings(self):
-        home = self.home
-        fast_start = f"@{home}/jvm.args -XX:SharedArchiveFile={home}/classes.jsa -Xlog:disable"
-        return {
-            "core-site": {
-                "fs.defaultFS": "hdfs://127.0.0.1:8020",
-                "hadoop.tmp.dir": home / "data",
-                "fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
-                "fs.AbstractFileSystem.s3.impl": "org.apache.hadoop.fs.s3a.S3A",
-                "fs.s3a.endpoint": f"http://127.0.0.1:{S3_PORT}",
-                "fs.s3a.endpoint.region": "us-east-1",
-                "fs.s3a.path.style.access": "true",
-                "fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-                "fs.s3a.access.key": "testing",
-                "fs.s3a.secret.key": "testing",
-                "fs.s3a.buffer.dir": home / "data" / "s3",
-                "fs.s3a.change.detection.mode": "none",
-            },
-            "hdfs-site": {
-                "dfs.replication": 1,
-                "dfs.namenode.safemode.extension": 0,
-                "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 20,
-            },
-            "yarn-site": {
-                "yarn.resourcemanager.hostname": "127.0.0.1",
-                "yarn.nodemanager.hostname": "127.0.0.1",
-                "yarn.nodemanager.aux-services": "mapreduce_shuffle",
-                "yarn.nodemanager.resource.memory-mb": 9216,
-                "yarn.nodemanager.log-dirs": home / "containers",
-                "yarn.nodemanager.disk-health-checker.enable": "false",
-                "yarn.nodemanager.container-monitor.interval-ms": 1000,
-                "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
-                "yarn.scheduler.minimum-allocation-mb": 256,
-                "yarn.application.classpath": home / "conf.jar",
-                "yarn.nodemanager.env-whitelist": "JAVA_HOME,PATH,LANG,MRLINK_CACHE_DIR,AWS_EC2_METADATA_DISABLED",
-            },
-            "capacity-scheduler": {
-                "yarn.scheduler.capacity.root.queues": "default",
-                "yarn.scheduler.capacity.root.default.capacity": 100,
-                "yarn.scheduler.capacity.maximum-am-resource-percent": 1,
-                "yarn.scheduler.capacity.node-locality-delay": -1,
-            },
-            "mapred-site": {
-                "mapreduce.framework.name": "yarn",
-                "mapreduce.application.classpath": home / "conf.jar",
-                "mapreduce.admin.map.child.java.opts": fast_start,
-                "mapreduce.admin.reduce.child.java.opts": fast_start,
-                "yarn.app.mapreduce.am.command-opts": f"{fast_start} -Xmx400m -XX:CompressedClassSpaceSize=64m",
-                "yarn.app.mapreduce.am.resource.mb": 1024,
-                "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 100,
-                "mapreduce.client.progressmonitor.pollinterval": 100,
-                "mapreduce.client.completion.pollinterval": 100,
-                "mapreduce.task.progress-report.interval": 200,
-                "mapreduce.client.submit.file.replication": 1,
-            },
-        }
-
-    def _install(self):
-        with zipfile.ZipFile(self.home / "conf.jar", "w") as jar:  # a jar, because a class archive allows no folder
-            jar.writestr("log4j.properties", _LOG4J)
-            for name, settings in self._settings().items():
+        classpath = os.pathsep.join(map(str, [self.software / "conf.jar", *jars]))
+        (self.software / "jvm.args").write_text(f'{self.jvm_options} -cp "{classpath}"')
+        with zipfile.ZipFile(self.software / "conf.jar", "w") as jar:  # a jar, because a class archive allows no folder
+            jar.writestr("log4j.properties", LOG4J)
+            for name, settings in self.settings().items():
                 entries = (
                     f"<property><name>{key}</name><value>{escape(str(value))}</value></property>"
                     for key, value in settings.items()
                 )
                 jar.writestr(f"{name}.xml", f"<configuration>{''.join(entries)}</configuration>")
-        # Maven has Hadoop's classes but not its shell script, which only picks one of them.
-        self.command.parent.mkdir()
+        # Maven has Hadoop's classes but not its shell scripts, which only pick one of them.
         self.command.write_text(f"""#!/bin/sh
 case "$1" in
   version) main=util.VersionInfo ;;
   fs) main=fs.FsShell ;;
   jar) main=util.RunJar ;;
   job) main=mapred.JobClient ;;
-  yarn) main=yarn.client.cli.ApplicationCLI ;;
+  application) main=yarn.client.cli.ApplicationCLI; set -- "$1" "$@" ;;
   *) main=$1 ;;
 esac
 shift
-archive=${{ARCHIVE:--XX:SharedArchiveFile={self.home}/classes.jsa}}
-exec {shlex.quote(str(self.java))} @{self.home}/jvm.args $archive -Xlog:disable -Xmx600m \\
+echo "$main $1" >>"${{JVM_STARTS:-/dev/null}}"
+archive=${{ARCHIVE:--XX:SharedArchiveFile={self.software}/classes.jsa}}
+exec {shlex.quote(str(self.java))} @{self.software}/jvm.args $archive -Xlog:disable -Xmx600m \\
   $HADOOP_CLIENT_OPTS org.apache.hadoop.$main "$@"
 """)
         self.command.chmod(0o755)
+        self.command.with_name("yarn").symlink_to(self.command)
 
     def run(self, *arguments, check=True, **environment):
         done = subprocess.run(
@@ -157,49 +104,66 @@ exec {shlex.quote(str(self.java))} @{self.home}/jvm.args $archive -Xlog:disable 
     def fs(self, *arguments):
         return self.run("fs", *arguments).stdout
 
+    def login(self, user):
+        """The environment of that user's commands."""
+        return {"HADOOP_USER_NAME": user}
+
+    def as_admin(self, *arguments):
+        return self.run(*arguments, **self.login("hdfs"))
+
+    def container_logs(self, pattern):
+        """The workers' logs that match a pattern such as */stderr, oldest first."""
+        paths = [path for each in self.workers for path in each.disk.glob(f"var/log/containers/*/{pattern}")]
+        return sorted(paths, key=lambda path: path.parent.name)
+
+    def _daemons(self, machine):
+        hadoop = self.command
+        if machine is self.master:
+            return {
+                "namenode": ("hdfs", ["sh", "-c", f'"$0" {_NAMENODE} -format && exec "$0" {_NAMENODE}', hadoop]),
+                "resourcemanager": ("yarn", [hadoop, "yarn.server.resourcemanager.ResourceManager"]),
+            }
+        return {
+            "datanode": ("hdfs", [hadoop, "hdfs.server.datanode.DataNode"]),
+            "nodemanager": ("yarn", [hadoop, "yarn.server.nodemanager.NodeManager"]),
+            "relay": ("root", _relay("127.0.0.1", "driver")),
+        }
+
+    def _wait_for(self, machine, daemon, sign):
+        deadline = time.monotonic() + 180
+        while sign not in machine.log(daemon):
+            assert time.monotonic() < deadline and machine.process.poll() is None, machine.log(daemon)[-3000:]
+            time.sleep(0.2)
+
+    def _start_other_services(self, stack):
+        stack.callback(stack.enter_context(subprocess.Popen(_relay(ADDRESSES["driver"], "127.0.0.1"))).kill)
+
+    def _first_job(self):
+        """It proves the cluster, and records the classes that later JVMs then map instead of loading."""
+        self.as_admin("fs", "-mkdir", "-p", "/user/alice", "/data")
+        self.as_admin("fs", "-chown", "alice", "/user/alice", "/data")
+        self.fs("-put", self.command, "first")
+        job = ["-numReduceTasks", 0, "-input", "first", "-output", "second", "-mapper", "cat"]
+        self.run("jar", self.streaming_jar, *job, ARCHIVE=f"-XX:ArchiveClassesAtExit={self.home}/new.jsa")
+        (self.home / "new.jsa").rename(self.software / "classes.jsa")
+
     @contextlib.contextmanager
     def running(self):
+        set_up_network(self.home)
         self._install()
-        self.run(_DAEMONS[0], "-format")
-        environment = os.environ | {
-            "JAVA_HOME": str(self.java.parent.parent),
-            "PATH": f"{self.command.parent}:{os.environ['PATH']}",
-        }
-        environment |= {"MRLINK_CACHE_DIR": str(self.home / "kernels"), "AWS_EC2_METADATA_DISABLED": "true"}
+        java_home = self.java.parent.parent
+        software = [java_home, sys.base_prefix, sys.prefix, JARS, self.software]
+        environment = {"JAVA_HOME": str(java_home), "PATH": f"{self.command.parent}:/usr/bin:/bin:/usr/sbin:/sbin"}
+        environment |= {"LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"}
         with contextlib.ExitStack() as stack:
-            daemons = []
-            for main in _DAEMONS:
-                log = stack.enter_context(open(self.home / f"{main}.log", "w"))
-                daemons.append(
-                    stack.enter_context(
-                        subprocess.Popen([self.command, main], stdout=log, stderr=log, env=environment, cwd=self.home)
-                    )
-                )
-                stack.callback(daemons[-1].kill)
-            deadline = time.monotonic() + 120
-            for main, sign in (
-                (_DAEMONS[1], "Successfully sent block report"),
-                (_DAEMONS[3], "Registered with ResourceManager"),
-            ):
-                while sign not in (self.home / f"{main}.log").read_text():
-                    assert time.monotonic() < deadline and all(daemon.poll() is None for daemon in daemons), (
-                        f"the cluster did not start; see {self.home}"
-                    )
-                    time.sleep(0.2)
-            # A first job proves the cluster, and records the classes that later JVMs then map instead of loading.
-            self.fs("-put", self.command, "/first")
-            job = [
-                "jar",
-                self.streaming_jar,
-                "-numReduceTasks",
-                0,
-                "-input",
-                "/first",
-                "-output",
-                "/second",
-                "-mapper",
-                "cat",
-            ]
-            self.run(*job, ARCHIVE=f"-XX:ArchiveClassesAtExit={self.home}/new.jsa")
-            (self.home / "new.jsa").rename(self.home / "classes.jsa")
+            stack.enter_context(mock.patch.dict(os.environ, self.login("alice"), AWS_EC2_METADATA_DISABLED="true"))
+            self._start_other_services(stack)
+            stack.enter_context(self.master.running(software, self._daemons(self.master), environment))
+            self._wait_for(self.master, "resourcemanager", "Transitioned to active state")
+            for worker in self.workers:
+                stack.enter_context(worker.running(software, self._daemons(worker), environment))
+            for worker in self.workers:
+                self._wait_for(worker, "datanode", "Successfully sent block report")
+                self._wait_for(worker, "nodemanager", "Registered with ResourceManager")
+            self._first_job()
             yield self

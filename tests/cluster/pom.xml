@@ -20,6 +20,11 @@
       <artifactId>hadoop-streaming</artifactId>
       <version>${hadoop.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-minikdc</artifactId>
+      <version>${hadoop.version}</version>
+    </dependency>
     <!-- So that the cluster can read and write the mock S3, as EMR's does the real one. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>

@@ -1,4 +1,7 @@
-"""Every command on real HDFS and YARN, against the inline run. Each job takes a quarter of a minute, so tests share."""
+"""Every command on real HDFS and YARN, against the inline run. Each job takes a quarter of a minute, so tests share.
+
+They run in order: the first needs nodes that have compiled nothing, and the last kills a worker.
+"""
 
 import contextlib
 import gzip
@@ -11,20 +14,21 @@ import sys
 import time
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
-import yaml
+from pyarrow import parquet
 
 from benchmarks.make_graph import follower_graph
 from tests.aws import mock_aws
-from tests.cluster.hadoop import S3_PORT, Cluster, raise_loopback
-from tests.helpers import FOLLOWS, ROOT, cli, random_links, refusal, spawn, write
+from tests.cluster.hadoop import Cluster
+from tests.cluster.settings import S3_PORT
+from tests.helpers import FOLLOWS, cli, random_links, refusal, spawn, write
 
 pytestmark = pytest.mark.hadoop
 
 
 @pytest.fixture(scope="module")
 def running_cluster(tmp_path_factory):
-    raise_loopback()
     with Cluster(tmp_path_factory.mktemp("hadoop")).running() as cluster:
         yield cluster
 
@@ -36,15 +40,28 @@ def cluster(running_cluster):
 
 
 def configure(cluster, **changes):
-    """The project's own mrjob.conf, edited as a user would."""
-    settings = yaml.safe_load((ROOT / "mrjob.conf").read_text())["runners"]["hadoop"]
-    settings |= {
-        "hadoop_bin": str(cluster.command),
-        "hadoop_streaming_jar": str(cluster.streaming_jar),
-        "python_bin": sys.executable,
-    }
-    settings["jobconf"]["mrlink.node.cores"] = 2
-    write("mrjob.conf", yaml.safe_dump({"runners": {"hadoop": settings | changes}}))
+    write("mrjob.conf", cluster.mrjob_conf(**changes))
+
+
+@pytest.fixture
+def aws(monkeypatch):
+    with mock_aws(monkeypatch, S3_PORT) as aws:
+        yield aws
+
+
+@pytest.fixture(scope="module")
+def bare_python(running_cluster):
+    """On every node, and without any library."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", running_cluster.software / "bare"], check=True)
+    return str(running_cluster.software / "bare" / "bin" / "python")
+
+
+@pytest.fixture(scope="module")
+def prepared(running_cluster):
+    """The sample graph. A prediction from it takes one job."""
+    conf = write(running_cluster.home / "mrjob.conf", running_cluster.mrjob_conf())
+    cli("prepare", FOLLOWS, "-r", "hadoop", "-c", conf, "--tasks", 2, "-o", "hdfs:///data/prepared")
+    return "hdfs:///data/prepared"
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +89,65 @@ def task_process(script, phase, driver, other_than=None):
 
 def master_logs(cluster):
     """The application masters' logs, oldest first."""
-    return [path.read_text() for path in sorted(cluster.home.glob("containers/*/container_*_000001/syslog"))]
+    return [path.read_text() for path in cluster.container_logs("container_*_000001/syslog")]
+
+
+def applications(cluster, state):
+    return re.findall(rb"application_\d+_\d+", cluster.run("application", "-list", "-appStates", state).stdout)
+
+
+def work_folders(cluster):
+    return cluster.run("fs", "-ls", "-C", "tmp/mrjob", check=False).stdout.decode().split()
+
+
+def test_two_thousand_parts_to_another_file_system_with_each_kernel_compiled_once(cluster, aws, real_links):
+    for part in range(2000):
+        rows = "".join(f"{u},{v}\n" for u, v in real_links[part:40_000:2000])
+        write(f"parts/part-{part:05d}-2f0e5a53-7d0c-4c5b-9d1e-0b6f8d1c7a42-c000.csv", "source,target\n" + rows)
+    cluster.fs("-put", "-d", "-t", 8, Path("parts").resolve(), "/data/parts")
+    # A duplicate that is killed while it compiles would be counted below.
+    configure(cluster, jobconf={f"mapreduce.{phase}.speculative": "false" for phase in ("map", "reduce")})
+    options = ["--directed", "--via", "followees", "--score", "ra", "--threshold", 0.3]
+    driver = spawn(
+        *("predict", "hdfs:///data/parts", *options, "-r", "hadoop", "--tasks", 3, "-o", "s3a://bucket/a/out/"),
+        env={"JVM_STARTS": os.path.abspath("starts")},
+    )
+    summary = driver.communicate()[1].decode()
+    assert driver.returncode == 0, summary
+    assert len(Path("starts").read_text().splitlines()) < 40
+    expected = cli("predict", "parts", *options).out
+    assert b"".join(aws.objects("a/out/part-").values()) == expected
+    assert expected.count(b"\n") > 100
+    written = [key for key in aws.objects("") if not key.endswith("/")]
+    assert written == ["a/out/_SUCCESS", *(f"a/out/part-0000{part}.tsv" for part in range(3))]
+    assert not work_folders(cluster)
+    for worker in cluster.workers:
+        logs = "".join(path.read_text() for path in worker.disk.glob("var/log/containers/*/*/stderr"))
+        assert logs.count("kernel cache: compiling") == len(list(worker.disk.glob("tmp/mrlink-cache-*/*/*-*"))) > 0
+
+
+def test_check_proves_a_good_set_up(cluster):
+    verdicts = cli("check", "-r", "hadoop", "-o", "hdfs:///data/checked/out").out.decode().splitlines()
+    assert [line.split()[0] for line in verdicts] == ["ok"] * 8, verdicts
+    assert "hdfs://master:8020/user/alice/tmp/mrjob/" in verdicts[0]
+    assert not cluster.fs("-ls", "/data/checked")
+    assert not work_folders(cluster)
+
+
+def test_check_names_each_thing_that_is_wrong(cluster, bare_python):
+    jobconf = {"mrlink.node.memory.mb": 8192, "mrlink.node.hadoop.bin": "/opt/hadoop"}
+    configure(cluster, python_bin=bare_python, jobconf=jobconf)
+    verdicts = cli("check", "-r", "hadoop", "--tasks", 1, "-o", "hdfs:///user/bob/out", status=1).out.decode()
+    assert re.search("WRONG  output: .*Permission denied: user=alice", verdicts), verdicts
+    assert re.search("WRONG  containers: .*memory:4096.*set mrlink.node.memory.mb", verdicts), verdicts
+    assert re.search("WRONG  libraries: on worker.: No module named 'mrjob'.*mrlink pack", verdicts), verdicts
+    assert re.search("WRONG  permissions: .*cannot run /opt/hadoop; set mrlink.node.hadoop.bin", verdicts), verdicts
+    assert "not tried  a whole run" in verdicts
+    configure(cluster, python_bin="python2.5")
+    verdicts = cli("check", "-r", "hadoop", "--tasks", 1, status=1).out.decode()
+    assert re.search("WRONG  Python: .*python2.5: not found.*set python_bin", verdicts), verdicts
+    verdicts = cli("check", "-r", "hadoop", "--work-dir", "hdfs:///user/bob/work", status=1).out.decode()
+    assert re.search("WRONG  work folder: .*Permission denied.*a folder of yours", verdicts), verdicts
 
 
 def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real_links):
@@ -80,19 +155,19 @@ def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real
         "follows [1]/links.csv",
         "# who knows whom\r\n% and more\r\ntarget,source\r\n" + "".join(f"{v},{u}\r\n" for u, v in real_links),
     )
-    cluster.fs("-put", Path(local).parent.resolve().as_uri(), "/")
+    cluster.fs("-put", Path(local).parent.resolve().as_uri(), "/data")
     command = [
         "predict",
-        "hdfs:///follows [1]/",
+        "hdfs:///data/follows [1]/",
         "--directed",
         "-r",
         "hadoop",
         "--tasks",
         3,
         "--work-dir",
-        "hdfs:///work",
+        "hdfs:///data/work",
         "-o",
-        "hdfs:///out/",
+        "hdfs:///data/out/",
     ]
     earlier = len(master_logs(cluster))
 
@@ -101,10 +176,12 @@ def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real
     driver.kill()
     driver.communicate()
     assert "Number of splits = 3" in master_logs(cluster)[earlier]
+    stranger = cluster.run("fs", "-ls", "/data/work/mrlink-work", check=False, HADOOP_USER_NAME="bob")
+    assert b"Permission denied" in stranger.stderr
 
     driver = spawn(*command, "--resume")
-    os.kill(task_process("top_k.py", "mapper", driver)[0], signal.SIGKILL)
-    os.kill(task_process("top_k.py", "reducer", driver)[0], signal.SIGSTOP)  # only a duplicate can finish its work
+    os.kill(task_process("merged.py", "mapper", driver)[0], signal.SIGKILL)
+    os.kill(task_process("merged.py", "reducer", driver)[0], signal.SIGSTOP)  # only a duplicate can finish its work
     summary = driver.communicate(timeout=400)[1].decode()
     assert driver.returncode == 0, summary
     assert re.search("reused.*symmetrize", summary, re.S)
@@ -114,23 +191,17 @@ def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real
     assert re.search(r"addSpeculativeAttempt -- we are speculating task_\w+_r_", log)
 
     expected = cli("predict", local, "--directed").out
-    assert cluster.fs("-cat", "/out/part-*") == expected
-    sizes = list(map(int, cluster.fs("-stat", "%b", "/out/part-*").split()))
+    assert cluster.run("fs", "-cat", "/data/out/part-*", HADOOP_USER_NAME="bob").stdout == expected
+    sizes = list(map(int, cluster.fs("-stat", "%b", "/data/out/part-*").split()))
     assert len(sizes) == 3
     assert max(sizes) < 1.5 * len(expected) / 3
     assert "not an empty folder" in refusal(*command)
 
 
-def test_every_score_on_text_ids_with_packed_libraries(cluster, real_links):
-    """The nodes' Python has no library of its own here."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
+def test_every_score_on_text_ids_with_packed_libraries(cluster, bare_python, real_links):
     cli("pack", "-o", "libraries.tar.gz")
-    cluster.fs("-put", Path("libraries.tar.gz").resolve(), "/libraries.tar.gz")
-    configure(
-        cluster,
-        python_bin=os.path.abspath("bare/bin/python"),
-        upload_archives=["hdfs:///libraries.tar.gz#mrlink-libraries"],
-    )
+    cluster.fs("-put", Path("libraries.tar.gz").resolve(), "/data")
+    configure(cluster, python_bin=bare_python, upload_archives=["hdfs:///data/libraries.tar.gz#mrlink-libraries"])
     named = [(f"user é{u}", f"user é{v}", 1 + at % 4 / 3) for at, (u, v) in enumerate(real_links[:20_000])]
     graph = write("links.tsv", [("follower", "followee", "weight"), *named])
     reposts = write("reposts.tsv.gz", gzip.compress("".join(f"{v}\t{u}\n" for u, v, _ in named[::3]).encode()))
@@ -142,7 +213,7 @@ def test_every_score_on_text_ids_with_packed_libraries(cluster, real_links):
         "--exclude",
         write("exclude.tsv", [(named[0][0], u) for _, u, _ in named[:500]]),
     ]
-    cluster_options = ["-r", "hadoop", "--tasks", 2, "--work-dir", "hdfs:///work"]
+    cluster_options = ["-r", "hadoop", "--tasks", 2, "--work-dir", "hdfs:///data/work"]
     scores = ["--score", "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"]
 
     options = [
@@ -176,41 +247,61 @@ def test_every_score_on_text_ids_with_packed_libraries(cluster, real_links):
     assert outcome.out == cli("predict", *options).out
 
 
-def test_split_and_score(cluster):
-    graph = write("links.tsv", random_links(1, 300, 3000))
+def test_split_in_time_from_json_and_score(cluster):
+    rows = [{"source": u, "target": v, "time": 10**9 + at} for at, (u, v) in enumerate(random_links(1, 300, 3000))]
+    graph = write("links.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     cluster_options = ["-r", "hadoop", "--tasks", 2]
-    cli("split", graph, "--holdout", 0.2, *cluster_options, "-o", "hdfs:///split")
-    cli("split", graph, "--holdout", 0.2, "-o", "split")
+    cli("split", graph, "--before", 10**9 + 2500, *cluster_options, "-o", "hdfs:///data/split")
+    cli("split", graph, "--before", 10**9 + 2500, "-o", "split")
     for name in ("train.tsv", "test.tsv"):
-        assert cluster.fs("-cat", f"/split/{name}/part-*") == Path("split", name).read_bytes()
+        assert cluster.fs("-cat", f"/data/split/{name}/part-*") == Path("split", name).read_bytes()
     expected = cli("score", "split/train.tsv", "--pairs", "split/test.tsv").out
-    assert (
-        cli("score", "hdfs:///split/train.tsv", "--pairs", "hdfs:///split/test.tsv", *cluster_options).out == expected
-    )
-    assert not cluster.fs("-ls", "tmp/mrjob")
+    found = cli("score", "hdfs:///data/split/train.tsv", "--pairs", "hdfs:///data/split/test.tsv", "-r", "hadoop").out
+    assert found == expected
+    assert not work_folders(cluster)
 
 
-def test_a_graph_prepared_on_the_cluster_serves_there_and_here(cluster):
-    cli("prepare", FOLLOWS, "-r", "hadoop", "--tasks", 2, "-o", "hdfs:///prepared")
+def test_a_graph_prepared_on_the_cluster_serves_here_too(cluster, prepared):
     options = ["--score", "cosine", "--explain"]
-    expected = cli("predict", FOLLOWS, *options).out
-    assert cli("predict", "hdfs:///prepared", *options, "-r", "hadoop").out == expected
-    cluster.fs("-get", "/prepared", os.getcwd())
-    assert cli("predict", "prepared", *options).out == expected
+    cluster.fs("-get", prepared, os.getcwd())
+    assert cli("predict", "prepared", *options).out == cli("predict", FOLLOWS, *options).out
     found, expected = (
         json.loads(cli("evaluate", edges, "--holdout", 0.2, "--json").out) for edges in ("prepared", FOLLOWS)
     )
     assert found["methods"] == expected["methods"]
 
 
-def test_a_damaged_graph_is_rebuilt_and_one_file_serves_two_roles(cluster):
-    graph = write("links.tsv", random_links(1, 300, 3000))
-    cluster.fs("-put", Path(graph).resolve(), "/twice.tsv")
-    options = ["--directed", "--score", "cn", "--explain", "--format", "jsonl"]
-    command = ["predict", "hdfs:///twice.tsv", "--exclude", "hdfs:///twice.tsv", *options]
-    command += ["-r", "hadoop", "--work-dir", "hdfs:///damaged"]
+@pytest.mark.parametrize("output", ["hdfs:///user/bob/out", "s3a://bucket/locked/out", "/dev/full"])
+def test_results_are_kept_when_they_cannot_be_delivered(cluster, aws, prepared, output):
+    aws.read_only = ("/bucket/locked/.mrlink",)
+    options = ["--score", "cosine", "--explain"]
+    message = cli("predict", prepared, *options, "-r", "hadoop", "-o", output, status=1).err.splitlines()[-1]
+    assert re.search("cannot write the output: .*(Permission denied|AccessDenied|Access Denied|No space)", message)
+    results, folder = re.search(r"kept in (\S+); copy them, then remove (\S+)$", message).groups()
+    assert cluster.fs("-cat", f"{results}/*") == cli("predict", FOLLOWS, *options).out
+    assert not [key for key in aws.objects("") if not key.endswith("/")]
+    cluster.fs("-rm", "-r", folder)
+
+
+def test_ctrl_c_kills_the_job_in_yarn(cluster, prepared):
+    killed = len(applications(cluster, "KILLED"))
+    driver = spawn("predict", prepared, "-r", "hadoop")
+    os.kill(task_process("merged.py", "mapper", driver)[0], signal.SIGSTOP)  # it would never end by itself
+    driver.send_signal(signal.SIGINT)
+    assert driver.communicate(timeout=100)[1].endswith(b" MB\nmrlink: interrupted\n")
+    assert len(applications(cluster, "KILLED")) == killed + 1
+    assert not work_folders(cluster)
+
+
+def test_a_damaged_graph_is_rebuilt_and_one_parquet_file_serves_two_roles(cluster):
+    sources, targets = zip(*random_links(1, 300, 400))
+    parquet.write_table(pa.table({"source": sources, "target": targets}), graph := "links.parquet")
+    cluster.fs("-put", Path(graph).resolve(), twice := "hdfs:///data/twice,over.parquet")
+    options = ["--directed", "--score", "cn", "--explain", "--fill", "--format", "jsonl"]
+    command = ["predict", twice, "--exclude", twice, *options]
+    command += ["-r", "hadoop", "--work-dir", "hdfs:///data/damaged"]
     cli(*command, "--plan")
-    stored = cluster.fs("-ls", "-C", "/damaged/*/row_normalize-*/*/out/_files/graph").decode().strip()
+    stored = cluster.fs("-ls", "-C", "/data/damaged/*/row_normalize-*/*/out/_files/graph").decode().strip()
     whole = cluster.fs("-cat", stored)
     cluster.fs("-put", "-f", Path(write("graph", whole[:8192] + bytes(4096) + whole[12288:])).resolve(), stored)
     outcome = cli(*command)
@@ -218,62 +309,85 @@ def test_a_damaged_graph_is_rebuilt_and_one_file_serves_two_roles(cluster):
     assert outcome.out == cli("predict", graph, "--exclude", graph, *options).out
 
 
-def test_evaluate_with_the_learned_ranker(cluster, real_links):
-    files = [
-        write(name, rows)
-        for name, rows in (
-            ("train.tsv", real_links[:-1000]),
-            ("test.tsv", real_links[-1000:]),
-            ("negatives.tsv", random_links(1)),
-        )
-    ]
-    command = [
-        "evaluate",
-        files[0],
-        "--test",
-        files[1],
-        "--negatives",
-        files[2],
-        "--score",
-        "learned",
-        "--json",
-        "--sample",
-        300,
-    ]
-    found = json.loads(cli(*command, "-r", "hadoop").out)
+def test_evaluate_with_the_learned_ranker_and_one_path_in_two_buckets(cluster, aws, real_links):
+    for bucket, rows in (("y2024", real_links[:-1000]), ("y2025", real_links[-1000:])):
+        aws.s3.create_bucket(Bucket=bucket)
+        aws.s3.upload_file(write(f"{bucket}/edges.tsv", rows), bucket, "edges.tsv")
+    options = ["--negatives", write("negatives.tsv", random_links(1)), "--score", "learned", "--json", "--sample", 300]
+    found = json.loads(
+        cli("evaluate", "s3a://y2024/edges.tsv", "--test", "s3a://y2025/edges.tsv", *options, "-r", "hadoop").out
+    )
     assert found["learned"]["importance"]
-    assert found == json.loads(cli(*command).out)
+    assert found == json.loads(cli("evaluate", "y2024/edges.tsv", "--test", "y2025/edges.tsv", *options).out)
 
 
 def test_a_failed_step_shows_the_tasks_own_error(cluster):
     assert "bad.txt, line 3: 'oops' has one field" in refusal(
         "predict", write("bad.txt", "a b\nb c\noops\n"), "-r", "hadoop"
     )
-    cluster.fs("-mkdir", "/small")
-    cluster.run("hdfs.tools.DFSAdmin", "-setSpaceQuota", "1k", "/small")
-    assert (
-        "the disk is full"
-        in cli("predict", FOLLOWS, "-r", "hadoop", "--work-dir", "hdfs:///small", "-o", "out.tsv", status=1).err
-    )
+    cluster.fs("-mkdir", "/data/small")
+    cluster.as_admin("hdfs.tools.DFSAdmin", "-setSpaceQuota", "1k", "/data/small")
+    command = ["predict", FOLLOWS, "-r", "hadoop", "--work-dir", "hdfs:///data/small", "-o", "out.tsv"]
+    assert "the disk is full" in cli(*command, status=1).err
     assert not Path("out.tsv").exists()
 
 
-def test_emr_with_its_steps_carried_out_on_this_cluster(cluster, monkeypatch):
-    def carry_out(arguments):
-        assert arguments[0] == "hadoop-streaming"
-        done = cluster.run("jar", cluster.streaming_jar, *arguments[1:], check=False)
-        os.write(2, done.stderr[-3000:] * bool(done.returncode))
-        return not done.returncode
+@pytest.fixture
+def emr(cluster, aws):
+    """The mock, with its steps carried out on this cluster."""
 
-    with mock_aws(monkeypatch, S3_PORT) as aws:
-        node = {"memory.mb": 8192, "cores": 2, "hadoop.bin": str(cluster.command)}
-        aws.configure(python_bin=sys.executable, jobconf={f"mrlink.node.{name}": value for name, value in node.items()})
-        aws.carry_out = carry_out
-        aws.s3.put_object(Bucket="bucket", Key="follows/part-0", Body=FOLLOWS.read_bytes())
-        aws.s3.put_object(Bucket="bucket", Key="follows/part-1.gz", Body=gzip.compress(b"new_sam\tride_jo\n"))
-        cli("predict", "s3://bucket/follows/", "-r", "emr", "--tasks", 2, "--iterations", 2, "-o", "s3://bucket/out/")
-        expected = cli("predict", FOLLOWS, write("more.tsv", "new_sam\tride_jo\n"), "--iterations", 2).out
-        assert b"".join(aws.objects("out/part-").values()) == expected
-        assert list(aws.objects("out/")) == ["out/_SUCCESS", "out/part-00000.tsv", "out/part-00001.tsv"]
-        assert [each.state for each in aws.clusters] == ["TERMINATED"]
-        assert not aws.objects("tmp/")
+    def carry_out(arguments):
+        if arguments[0] == "hadoop-streaming":  # EMR's default committer is not here, and must not be asked for
+            default = ["-D", "mapred.output.committer.class=org.apache.hadoop.mapred.DirectFileOutputCommitter"]
+            arguments = [cluster.command, "jar", cluster.streaming_jar, *default, *arguments[1:]]
+        path = {"PATH": f"{cluster.command.parent}:{os.environ['PATH']}"}
+        with open("steps.log", "a") as log, subprocess.Popen(arguments, stderr=log, env=os.environ | path) as step:
+            while step.poll() is None:
+                if arguments[0] != "bash" and "CancelSteps" in dict(aws.requests):
+                    step.terminate()  # as EMR does: the step's own process, and no more
+                time.sleep(0.1)
+        return not step.returncode
+
+    node = {"memory.mb": 4096, "cores": 2, "hadoop.bin": str(cluster.command)}
+    aws.configure(python_bin=sys.executable, jobconf={f"mrlink.node.{name}": value for name, value in node.items()})
+    aws.carry_out = carry_out
+    aws.s3.put_object(Bucket="bucket", Key="follows/part-0", Body=FOLLOWS.read_bytes())
+    return aws
+
+
+def test_a_whole_run_on_emr(cluster, emr):
+    emr.s3.put_object(Bucket="bucket", Key="follows/part-1.gz", Body=gzip.compress(b"new_sam\tride_jo\n"))
+    command = ["predict", "s3://bucket/follows/", "-r", "emr", "--tasks", 2, "--iterations", 2]
+    command += ["--work-dir", "s3a://bucket/work"]
+    emr.read_only = ("/bucket/locked",)
+    message = cli(*command, "-o", "s3://bucket/locked/", status=1).err
+    assert re.search("AccessDenied.*kept in s3a://bucket/work/.*--resume", message), Path("steps.log").read_text()
+    assert not any("/graph" in step.args[step.args.index("-files") + 1] for step in emr.clusters[0].steps)
+    cli(*command, "--resume", "-o", "s3://bucket/out/")
+    expected = cli("predict", FOLLOWS, write("more.tsv", "new_sam\tride_jo\n"), "--iterations", 2).out
+    assert b"".join(emr.objects("out/part-").values()) == expected
+    assert list(emr.objects("out/")) == ["out/_SUCCESS", "out/part-00000.tsv", "out/part-00001.tsv"]
+    assert [each.state for each in emr.clusters] == ["TERMINATED"]
+    assert not emr.objects("tmp/")
+
+
+def test_ctrl_c_kills_the_job_on_a_users_emr_cluster(cluster, emr):
+    killed = len(applications(cluster, "KILLED"))
+    driver = spawn("predict", "s3://bucket/follows/", "-r", "emr", "--cluster-id", emr.users_cluster())
+    os.kill(task_process("number_nodes.py", "mapper", driver)[0], signal.SIGSTOP)
+    driver.send_signal(signal.SIGINT)
+    assert driver.communicate(timeout=100)[1].endswith(b"Stopping the job on the cluster.\nmrlink: interrupted\n")
+    assert len(applications(cluster, "KILLED")) == killed + 1
+
+
+def test_a_whole_worker_dies_in_mid_run(cluster, real_links):
+    """It takes with it a running reducer, the output of finished mappers, and a copy of every file."""
+    cli("prepare", write("links.tsv", real_links), "-o", "graph")
+    driver = spawn("predict", "graph", "-r", "hadoop", "--tasks", 3, "-o", "out.tsv")
+    reducer, _ = task_process("merged.py", "reducer", driver)
+    [worker] = [each for each in cluster.workers if each.runs(reducer)]
+    worker.kill()
+    summary = driver.communicate(timeout=500)[1].decode()
+    assert driver.returncode == 0, summary
+    assert re.search(f"Expired:{worker.name}", cluster.master.log("resourcemanager"))
+    assert Path("out.tsv").read_bytes() == cli("predict", "graph").out
