@@ -25,7 +25,7 @@ class Reading:
         self.mappers = chain.runner.tasks(self.size, bytes_per_mapper)
         firsts = {file.dialect.group: file.dialect for file in reversed(files)}
         numbers = {group: number for number, group in enumerate(firsts)}
-        self.inputs = [
+        self.inputs: list[dict[str, Any]] = [
             {
                 "path": file.entry.path,
                 "size": file.entry.size,

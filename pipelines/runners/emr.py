@@ -92,6 +92,7 @@ class EMR(Cluster):
             self._start_cluster()
         # With -files, Hadoop would first copy each from S3 to HDFS, for every step.
         shipped = [f"{quote(uri, safe=':/')}#{name}" for name, uri in side.items()]
+        assert self.cluster_id
         # Reading logs without SSH makes mrjob wait ten minutes after each step. Tasks leave their errors on S3.
         return [
             *("--cluster-id", self.cluster_id, "--no-pool-clusters", "--no-read-logs"),

@@ -140,7 +140,8 @@ exec {shlex.quote(str(self.java))} @{self.software}/jvm.args $archive -Xlog:disa
 
     def _first_job(self):
         """It proves the cluster, and records the classes that later JVMs then map instead of loading."""
-        self.as_admin("fs", "-mkdir", "-p", "/user/alice", "/data")
+        self.as_admin("fs", "-mkdir", "-p", "/user/alice", "/data", "/tmp")
+        self.as_admin("fs", "-chmod", "1777", "/tmp")
         self.as_admin("fs", "-chown", "alice", "/user/alice", "/data")
         self.fs("-put", self.command, "first")
         job = ["-numReduceTasks", 0, "-input", "first", "-output", "second", "-mapper", "cat"]

@@ -67,7 +67,6 @@ def site_files(classpath, jvm_options):
             "yarn.app.mapreduce.am.command-opts": "-Xmx400m -XX:CompressedClassSpaceSize=64m",
             "yarn.app.mapreduce.am.admin-command-opts": jvm_options,
             "yarn.app.mapreduce.am.resource.mb": 1024,
-            "yarn.app.mapreduce.am.staging-dir": "/user",
             "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 100,
             "mapreduce.client.progressmonitor.pollinterval": 100,
             "mapreduce.client.completion.pollinterval": 100,

@@ -55,7 +55,8 @@ class SecuredCluster(Cluster):
         services = [f"{user}/{host}" for user in ("hdfs", "yarn", "HTTP") for host in ADDRESSES]
         command = [self.command, "minikdc.MiniKdc", self.home, properties, self.keytab, "alice", "hdfs", *services]
         log = self.home / "kdc.log"
-        kdc = stack.enter_context(subprocess.Popen(command, stdout=stack.enter_context(open(log, "w"))))
+        with log.open("w") as file:
+            kdc = stack.enter_context(subprocess.Popen(command, stdout=file))
         stack.callback(kdc.kill)
         while "to stop it" not in log.read_text():
             assert kdc.poll() is None
