@@ -43,7 +43,9 @@ def breaches(value, shape, place):
         yield f"{place} is above its limit of {limits['max']}"
     if value not in limits.get("enum", [value]):
         yield f"{place} must be one of {limits['enum']}"
-    if "pattern" in limits and not re.fullmatch(limits["pattern"], value):
+    # The model's patterns are Java's, which spells the characters beyond 16 bits as pairs.
+    pattern = limits.get("pattern", "").replace(r"\uD800\uDC00-\uDBFF\uDFFF", r"\U00010000-\U0010FFFF")
+    if pattern and not re.fullmatch(pattern, value):
         yield f"{place} must match {limits['pattern']}"
 
 

@@ -33,7 +33,8 @@ def printing(output):
 def test_merged_jobs_give_the_same_result(command, tasks, monkeypatch):
     write("ids.txt", "n1\nn2\nnobody\n")
     name, *options = command.split()
-    arguments = [name, write("links.tsv", [(u, v, 2) for u, v in random_links(1, hubs=1)]), *options, "--tasks", tasks]
+    links = write("links.tsv", [("source", "target", "weight"), *((u, v, 2) for u, v in random_links(1, hubs=1))])
+    arguments = [name, links, *options, "--tasks", tasks]
     apart = cli(*arguments)
     monkeypatch.setattr(Inline, "jobs_start_slowly", True)
     merged = cli(*arguments)
