@@ -9,8 +9,9 @@ import subprocess
 from collections.abc import Iterator
 
 from mrjob.hadoop import HadoopJobRunner
+from mrjob.step import StepFailedException
 
-from mrlink.mr_jobs.core.errors import DISK_FULL, InputError
+from mrlink.mr_jobs.core.errors import DISK_FULL, InputError, RunError
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.storage import Storage, is_uri, split_uri
 from mrlink.pipelines.runners.cluster import Cluster
@@ -18,7 +19,7 @@ from mrlink.pipelines.runners.containers import Containers
 from mrlink.pipelines.runners.hadoop_files import HadoopFiles
 
 _NODE_MEGABYTES = 8192  # YARN's default limit
-_TOO_LARGE = r"capability required is more than|Invalid resource request"
+_TOO_LARGE = r"more than the supported max container|Invalid resource request"
 _CAUSES = rf"{_TOO_LARGE}|running .*beyond|Permission denied|Failed to submit|{DISK_FULL}"
 
 
@@ -84,7 +85,7 @@ class Hadoop(Cluster):
             self.job_id = started[1]
         elif shares := re.search(r"map (\d+)% reduce (\d+)%", text):
             self.progress.show((int(shares[1]) + int(shares[2])) / 200)
-        elif re.search(_CAUSES, text):
+        elif re.search(f"{_CAUSES}|failed with state", text):
             self.logged_errors.append(text)
 
     def cause_of(self, error: Exception) -> str:
@@ -92,6 +93,9 @@ class Hadoop(Cluster):
         if named := [line for line in lines if re.search(_CAUSES, line) and not re.search(DISK_FULL, line)]:
             remedy = "; set mrlink.node.memory.mb and mrlink.node.cores in mrjob.conf to what YARN grants"
             return named[0] + remedy * bool(re.search(_TOO_LARGE, named[0]))
+        if isinstance(error, StepFailedException):  # its text is the whole command line
+            endings = [line for line in lines if "failed with state" in line]
+            error = RunError(endings[-1] if endings else "Hadoop gave no reason")
         return f"{super().cause_of(error)}. No task left an error of its own; run `mrlink check -r hadoop`"
 
     def stop_job(self) -> None:

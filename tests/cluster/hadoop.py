@@ -21,7 +21,7 @@ JARS = Path(__file__).parent / "target" / "dependency"
 
 # A JVM starts for every command and task, so they are tuned to start fast.
 _JVM = (
-    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=true "
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable -Djava.net.preferIPv4Stack=true "
     "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED "
     "--add-exports=java.base/sun.net.util=ALL-UNNAMED"
 )
@@ -44,8 +44,7 @@ class Cluster:
         self.master, *self.workers = (Machine(name, home / name) for name in ("master", "worker1", "worker2"))
 
     def settings(self):
-        fast_start = f"@{self.software}/jvm.args -XX:SharedArchiveFile={self.software}/classes.jsa -Xlog:disable"
-        return site_files(self.software / "conf.jar", fast_start)
+        return site_files(self.software / "conf.jar", f"@{self.software}/jvm.args")
 
     def mrjob_conf(self, **changes):
         """The project's own mrjob.conf, edited as a user would."""
@@ -62,7 +61,8 @@ class Cluster:
         )
         jars = [jar for jar in jars if "-tests" not in jar.name or "hdfs" in jar.name]  # that one has HDFS's web pages
         classpath = os.pathsep.join(map(str, [self.software / "conf.jar", *jars]))
-        (self.software / "jvm.args").write_text(f'{self.jvm_options} -cp "{classpath}"')
+        archive = f"-XX:SharedArchiveFile={self.software}/classes.jsa"
+        (self.software / "jvm.args").write_text(f'{self.jvm_options} {archive} -cp "{classpath}"')
         with zipfile.ZipFile(self.software / "conf.jar", "w") as jar:  # a jar, because a class archive allows no folder
             jar.writestr("log4j.properties", LOG4J)
             for name, settings in self.settings().items():
@@ -83,9 +83,7 @@ case "$1" in
 esac
 shift
 echo "$main $1" >>"${{JVM_STARTS:-/dev/null}}"
-archive=${{ARCHIVE:--XX:SharedArchiveFile={self.software}/classes.jsa}}
-exec {shlex.quote(str(self.java))} @{self.software}/jvm.args $archive -Xlog:disable -Xmx600m \\
-  $HADOOP_CLIENT_OPTS org.apache.hadoop.$main "$@"
+exec {shlex.quote(str(self.java))} @{self.software}/jvm.args -Xmx600m $HADOOP_CLIENT_OPTS org.apache.hadoop.$main "$@"
 """)
         self.command.chmod(0o755)
         self.command.with_name("yarn").symlink_to(self.command)
@@ -143,10 +141,23 @@ exec {shlex.quote(str(self.java))} @{self.software}/jvm.args $archive -Xlog:disa
         self.as_admin("fs", "-mkdir", "-p", "/user/alice", "/data", "/tmp")
         self.as_admin("fs", "-chmod", "1777", "/tmp")
         self.as_admin("fs", "-chown", "alice", "/user/alice", "/data")
-        self.fs("-put", self.command, "first")
-        job = ["-numReduceTasks", 0, "-input", "first", "-output", "second", "-mapper", "cat"]
-        self.run("jar", self.streaming_jar, *job, ARCHIVE=f"-XX:ArchiveClassesAtExit={self.home}/new.jsa")
-        (self.home / "new.jsa").rename(self.software / "classes.jsa")
+        listing = "-XX:DumpLoadedClassList={}/classes-%p".format
+        on_the_driver = {"HADOOP_CLIENT_OPTS": listing(self.home)}
+        self.run("fs", "-put", self.command, "first", **on_the_driver)
+        names = ("mapreduce.map.java.opts", "mapreduce.reduce.java.opts", "yarn.app.mapreduce.am.command-opts")
+        job = [f"-D{name}=-Xmx400m -XX:CompressedClassSpaceSize=64m {listing('/tmp')}" for name in names]
+        job += ["-Dmapreduce.job.maps=1", "-input", "first", "-output", "second", "-mapper", "cat", "-reducer", "cat"]
+        self.run("jar", self.streaming_jar, *job, **on_the_driver)
+        lists = [*self.home.glob("classes-*"), *self.home.glob("worker*/tmp/classes-*")]
+        classes = dict.fromkeys(line for each in lists for line in each.read_text().split("\n")[:-1])
+        (self.home / "classes").write_text("".join(f"{line}\n" for line in classes))
+        dump = [
+            "-Xshare:dump",
+            f"-XX:SharedClassListFile={self.home}/classes",
+            f"-XX:SharedArchiveFile={self.home}/new",
+        ]
+        subprocess.run([self.java, f"@{self.software}/jvm.args", *dump], check=True, capture_output=True)
+        (self.home / "new").rename(self.software / "classes.jsa")
 
     @contextlib.contextmanager
     def running(self):
