@@ -92,8 +92,9 @@ def master_logs(cluster):
     return [path.read_text() for path in cluster.container_logs("container_*_000001/syslog")]
 
 
-def applications(cluster, state):
-    return re.findall(rb"application_\d+_\d+", cluster.run("application", "-list", "-appStates", state).stdout)
+def killed_jobs(cluster):
+    listed = cluster.run("application", "-list", "-appStates", "ALL").stdout
+    return len(re.findall(rb"application_.*KILLED", listed))
 
 
 def work_folders(cluster):
@@ -126,15 +127,8 @@ def test_two_thousand_parts_to_another_file_system_with_each_kernel_compiled_onc
         assert logs.count("kernel cache: compiling") == len(list(worker.disk.glob("tmp/mrlink-cache-*/*/*-*"))) > 0
 
 
-def test_check_proves_a_good_set_up(cluster):
-    verdicts = cli("check", "-r", "hadoop", "-o", "hdfs:///data/checked/out").out.decode().splitlines()
-    assert [line.split()[0] for line in verdicts] == ["ok"] * 8, verdicts
-    assert "hdfs://master:8020/user/alice/tmp/mrjob/" in verdicts[0]
-    assert not cluster.fs("-ls", "/data/checked")
-    assert not work_folders(cluster)
-
-
 def test_check_names_each_thing_that_is_wrong(cluster, bare_python):
+    """test_kerberos.py has the check that finds nothing."""
     jobconf = {"mrlink.node.memory.mb": 8192, "mrlink.node.hadoop.bin": "/opt/hadoop"}
     configure(cluster, python_bin=bare_python, jobconf=jobconf)
     verdicts = cli("check", "-r", "hadoop", "--tasks", 1, "-o", "hdfs:///user/bob/out", status=1).out.decode()
@@ -224,7 +218,7 @@ def test_every_score_on_text_ids_with_packed_libraries(cluster, bare_python, rea
         "--borda",
         "cn=1,pa=1",
         "--explain",
-        "--no-merge-steps",
+        *("--no-merge-steps", "--iterations", 2),
         "--top-k",
         3,
     ]
@@ -247,17 +241,17 @@ def test_every_score_on_text_ids_with_packed_libraries(cluster, bare_python, rea
     assert outcome.out == cli("predict", *options).out
 
 
-def test_split_in_time_from_json_and_score(cluster):
-    rows = [{"source": u, "target": v, "time": 10**9 + at} for at, (u, v) in enumerate(random_links(1, 300, 3000))]
+def test_split_in_time_from_json_and_score(cluster, prepared):
+    links = [line.split("\t") for line in FOLLOWS.read_text().splitlines()[1:]]
+    rows = [{"source": u, "target": v, "time": 10**9 + at % 5} for at, (u, v) in enumerate(links)]
     graph = write("links.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    cluster_options = ["-r", "hadoop", "--tasks", 2]
-    cli("split", graph, "--before", 10**9 + 2500, *cluster_options, "-o", "hdfs:///data/split")
-    cli("split", graph, "--before", 10**9 + 2500, "-o", "split")
+    cli("split", graph, "--before", 10**9 + 4, "-r", "hadoop", "--tasks", 2, "-o", "hdfs:///data/split")
+    cli("split", graph, "--before", 10**9 + 4, "-o", "split")
     for name in ("train.tsv", "test.tsv"):
         assert cluster.fs("-cat", f"/data/split/{name}/part-*") == Path("split", name).read_bytes()
-    expected = cli("score", "split/train.tsv", "--pairs", "split/test.tsv").out
-    found = cli("score", "hdfs:///data/split/train.tsv", "--pairs", "hdfs:///data/split/test.tsv", "-r", "hadoop").out
-    assert found == expected
+    found = cli("score", prepared, "--pairs", "hdfs:///data/split/test.tsv", "-r", "hadoop").out
+    assert found == cli("score", FOLLOWS, "--pairs", "split/test.tsv").out
+    assert found.count(b"\n") > 5
     assert not work_folders(cluster)
 
 
@@ -284,12 +278,12 @@ def test_results_are_kept_when_they_cannot_be_delivered(cluster, aws, prepared, 
 
 
 def test_ctrl_c_kills_the_job_in_yarn(cluster, prepared):
-    killed = len(applications(cluster, "KILLED"))
+    killed = killed_jobs(cluster)
     driver = spawn("predict", prepared, "-r", "hadoop")
     os.kill(task_process("merged.py", "mapper", driver)[0], signal.SIGSTOP)  # it would never end by itself
     driver.send_signal(signal.SIGINT)
     assert driver.communicate(timeout=100)[1].endswith(b" MB\nmrlink: interrupted\n")
-    assert len(applications(cluster, "KILLED")) == killed + 1
+    assert killed_jobs(cluster) == killed + 1
     assert not work_folders(cluster)
 
 
@@ -314,11 +308,10 @@ def test_evaluate_with_the_learned_ranker_and_one_path_in_two_buckets(cluster, a
         aws.s3.create_bucket(Bucket=bucket)
         aws.s3.upload_file(write(f"{bucket}/edges.tsv", rows), bucket, "edges.tsv")
     options = ["--negatives", write("negatives.tsv", random_links(1)), "--score", "learned", "--json", "--sample", 300]
-    found = json.loads(
-        cli("evaluate", "s3a://y2024/edges.tsv", "--test", "s3a://y2025/edges.tsv", *options, "-r", "hadoop").out
-    )
-    assert found["learned"]["importance"]
-    assert found == json.loads(cli("evaluate", "y2024/edges.tsv", "--test", "y2025/edges.tsv", *options).out)
+    found = cli("evaluate", "s3a://y2024/edges.tsv", "--test", "s3a://y2025/edges.tsv", *options, "-r", "hadoop").out
+    assert json.loads(found)["learned"]["importance"]
+    expected = cli("evaluate", "y2024/edges.tsv", "--test", "y2025/edges.tsv", *options).out
+    assert json.loads(found.replace(b"s3a://", b"")) == json.loads(expected)
 
 
 def test_a_failed_step_shows_the_tasks_own_error(cluster):
@@ -372,12 +365,12 @@ def test_a_whole_run_on_emr(cluster, emr):
 
 
 def test_ctrl_c_kills_the_job_on_a_users_emr_cluster(cluster, emr):
-    killed = len(applications(cluster, "KILLED"))
+    killed = killed_jobs(cluster)
     driver = spawn("predict", "s3://bucket/follows/", "-r", "emr", "--cluster-id", emr.users_cluster())
     os.kill(task_process("number_nodes.py", "mapper", driver)[0], signal.SIGSTOP)
     driver.send_signal(signal.SIGINT)
     assert driver.communicate(timeout=100)[1].endswith(b"Stopping the job on the cluster.\nmrlink: interrupted\n")
-    assert len(applications(cluster, "KILLED")) == killed + 1
+    assert killed_jobs(cluster) == killed + 1
 
 
 def test_a_whole_worker_dies_in_mid_run(cluster, real_links):

@@ -63,10 +63,14 @@ class SecuredCluster(Cluster):
             time.sleep(0.2)
 
 
-def test_a_whole_run_with_kerberos(tmp_path):
+def test_check_proves_a_whole_run_with_kerberos(tmp_path):
     with SecuredCluster(tmp_path).running() as cluster:
-        stranger = cluster.run("fs", "-ls", "/", check=False, KRB5PRINCIPAL="", KRB5KEYTAB="")
+        stranger = subprocess.run(
+            [cluster.command, "fs", "-ls", "/"], capture_output=True, env={"HADOOP_USER_NAME": "alice"}
+        )
         assert b"cannot authenticate" in stranger.stderr
         write("mrjob.conf", cluster.mrjob_conf())
         verdicts = cli("check", "-r", "hadoop", "--tasks", 1, "-o", "hdfs:///data/out").out.decode().splitlines()
         assert [line.split()[0] for line in verdicts] == ["ok"] * 8, verdicts
+        assert "hdfs://master:8020/user/alice/tmp/mrjob/" in verdicts[0]
+        assert not cluster.fs("-ls", "/data", "tmp/mrjob")
