@@ -242,7 +242,7 @@ def test_every_score_on_text_ids_with_packed_libraries(cluster, bare_python, rea
 
 
 def test_split_in_time_from_json_and_score(cluster, prepared):
-    links = [line.split("\t") for line in FOLLOWS.read_text().splitlines()[1:]]
+    links = [line.split("\t") for line in FOLLOWS.read_text().splitlines()[2:]]
     rows = [{"source": u, "target": v, "time": 10**9 + at % 5} for at, (u, v) in enumerate(links)]
     graph = write("links.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     cli("split", graph, "--before", 10**9 + 4, "-r", "hadoop", "--tasks", 2, "-o", "hdfs:///data/split")
