@@ -26,8 +26,8 @@ def on_hadoop(cluster, *options):
 
 def steps(cluster, title, *options):
     here = predict(inputs.medium(), *options, repeats=REPEATS)
-    for _ in range(2):  # until both nodes have their kernels, as a rule
-        on_hadoop(cluster, *options, "--tasks", 4)
+    on_hadoop(cluster, *options)  # compiles the kernels that only a cluster needs
+    cluster.share_kernels()
     runs = sorted((on_hadoop(cluster, *options) for _ in range(REPEATS)), key=lambda each: each[0].seconds)
     timing, starts = runs[REPEATS // 2]
     heading(title, "step", "s")

@@ -14,7 +14,8 @@ from xml.sax.saxutils import escape
 
 import yaml
 
-from tests.cluster.machines import ADDRESSES, Machine, set_up_network
+from mrlink.mr_jobs.core.kernel_cache import cache_folder
+from tests.cluster.machines import ADDRESSES, USERS, Machine, set_up_network
 from tests.cluster.settings import LOG4J, NODE_MEGABYTES, S3_PORT, site_files
 
 JARS = Path(__file__).parent / "target" / "dependency"
@@ -113,6 +114,16 @@ exec {shlex.quote(str(self.java))} @{self.software}/jvm.args -Xmx600m $HADOOP_CL
         """The workers' logs that match a pattern such as */stderr, oldest first."""
         paths = [path for each in self.workers for path in each.disk.glob(f"var/log/containers/*/{pattern}")]
         return sorted(paths, key=lambda path: path.parent.name)
+
+    def share_kernels(self):
+        """Give the workers what any machine has compiled, so that no later run has to wait for that."""
+        here = Path(cache_folder())
+        caches = [each.disk / "tmp" / f"mrlink-cache-{USERS['yarn']}" / here.name for each in self.workers]
+        kernels = {path.name: path for cache in [here, *caches] for path in cache.glob("*-*")}
+        for cache in caches:
+            cache.mkdir(parents=True, exist_ok=True)
+            for name in kernels.keys() - set(os.listdir(cache)):
+                shutil.copyfile(kernels[name], cache / name)
 
     def _daemons(self, machine):
         hadoop = self.command

@@ -17,7 +17,7 @@ _ISOLATED = "unshare --map-root-user --net --uts --pid --fork --kill-child --mou
 _PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 
 ADDRESSES = {"driver": "10.0.0.1", "master": "10.0.0.2", "worker1": "10.0.0.3", "worker2": "10.0.0.4"}
-_USERS = {"root": 0, "hdfs": 901, "yarn": 902, "alice": 1001}
+USERS = {"root": 0, "hdfs": 901, "yarn": 902, "alice": 1001}
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"]
 
 
@@ -33,8 +33,8 @@ def set_up_network(folder):
     assert interfaces == ["lo"], "Hadoop listens on every interface; run `make test-hadoop`, which isolates it"
     hosts = {"localhost": "127.0.0.1"} | ADDRESSES
     (folder / "hosts").write_text("".join(f"{address} {name}\n" for name, address in hosts.items()))
-    (folder / "passwd").write_text("".join(f"{name}:x:{uid}:{uid}::/home:/bin/sh\n" for name, uid in _USERS.items()))
-    (folder / "group").write_text("".join(f"{name}:x:{uid}:\n" for name, uid in _USERS.items()))
+    (folder / "passwd").write_text("".join(f"{name}:x:{uid}:{uid}::/home:/bin/sh\n" for name, uid in USERS.items()))
+    (folder / "group").write_text("".join(f"{name}:x:{uid}:\n" for name, uid in USERS.items()))
     socket.sethostname("driver")
     _shell(f"""
         for name in hosts passwd group; do mount --bind {shlex.quote(str(folder))}/$name /etc/$name; done

@@ -36,7 +36,8 @@ def running_cluster(tmp_path_factory):
 @pytest.fixture
 def cluster(running_cluster):
     configure(running_cluster)
-    return running_cluster
+    yield running_cluster
+    running_cluster.share_kernels()
 
 
 def configure(cluster, **changes):

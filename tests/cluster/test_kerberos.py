@@ -69,6 +69,7 @@ def test_check_proves_a_whole_run_with_kerberos(tmp_path):
             [cluster.command, "fs", "-ls", "/"], capture_output=True, env={"HADOOP_USER_NAME": "alice"}
         )
         assert b"cannot authenticate" in stranger.stderr
+        cluster.share_kernels()
         write("mrjob.conf", cluster.mrjob_conf())
         verdicts = cli("check", "-r", "hadoop", "--tasks", 1, "-o", "hdfs:///data/out").out.decode().splitlines()
         assert [line.split()[0] for line in verdicts] == ["ok"] * 8, verdicts
