@@ -1,6 +1,7 @@
 """ego-twitter on the test cluster, from HDFS to HDFS, step by step, and Spark SQL on the same cores."""
 
 import os
+import shutil
 import tempfile
 import uuid
 from pathlib import Path
@@ -47,7 +48,8 @@ def main():
         cluster.fs("-put", inputs.medium(), LINKS)
         steps(cluster, "The default scores on Hadoop")
         ours = steps(cluster, "ra on Hadoop", "--score", "ra")
-    spark = run(Path(__file__).with_name("spark_job.py"), inputs.medium(), THEIRS).seconds
+    links = shutil.copyfile(inputs.medium(), inputs.FOLDER / "links.tsv")  # Spark skips a name that begins with _
+    spark = run(Path(__file__).with_name("spark_job.py"), links, THEIRS).seconds
     check_same_scores()
     heading("ra against Spark SQL", "mrlink on Hadoop, s", "Spark on one machine, s", "ratio", "target")
     row(ours, spark, spark / ours, 5)
