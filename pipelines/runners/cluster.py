@@ -7,6 +7,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from mrjob.conf import combine_cmds
 
@@ -34,8 +35,8 @@ class Cluster(Runner):
     def make_folder(self, uri: str) -> None:
         pass
 
-    def arguments(self, temporary: str, side: dict[str, str]) -> list[str]:
-        """mrjob's options for one job. Its tasks must find each side file under that name in their own folder."""
+    def arguments(self, temporary: str) -> list[str]:
+        """The options that this kind of cluster needs for one job."""
         raise NotImplementedError
 
     def stop_job(self) -> None:
@@ -152,7 +153,9 @@ class Cluster(Runner):
             if name == "PYTHONPATH" or name not in (self.conf.get("cmdenv") or {})
         ]
         arguments += ["--task-python-bin", launch.wrapper] if launch.wrapper else []
-        arguments += self.arguments(temporary, side)
+        # With -files, Hadoop would first copy one that is on another file system to HDFS, for every step.
+        shipped = [f"{quote(uri, safe=':/@')}#{name}" for name, uri in side.items()]
+        arguments += [*self.added_to("mapreduce.job.cache.files", shipped), *self.arguments(temporary)]
         site = {
             "mapper_threads": threads,
             "reducer_threads": threads,

@@ -8,7 +8,6 @@ import shlex
 import time
 import uuid
 from collections.abc import Iterator
-from urllib.parse import quote
 
 from mrjob.parse import is_s3_uri
 
@@ -87,18 +86,15 @@ class EMR(Cluster):
             self.progress.warn_now(f"The EMR cluster runs on until it has been idle for a while: {explain(error)}")
         self.starter.cleanup(["TMP"])
 
-    def arguments(self, temporary: str, side: dict[str, str]) -> list[str]:
+    def arguments(self, temporary: str) -> list[str]:
         if not self.cluster_id:
             self._start_cluster()
-        # With -files, Hadoop would first copy each from S3 to HDFS, for every step.
-        shipped = [f"{quote(uri, safe=':/')}#{name}" for name, uri in side.items()]
         assert self.cluster_id
         # Reading logs without SSH makes mrjob wait ten minutes after each step. Tasks leave their errors on S3.
         return [
             *("--cluster-id", self.cluster_id, "--no-pool-clusters", "--no-read-logs"),
             *("--emr-action-on-failure", "CONTINUE"),
             *("--cloud-tmp-dir", f"{temporary}/", "--step-output-dir", f"{temporary}/steps"),
-            *self.added_to("mapreduce.job.cache.files", shipped),
             *self.added_to("mapreduce.job.tags", [self.tag]),
         ]
 

@@ -73,10 +73,9 @@ class Hadoop(Cluster):
             self.storage.fs("-mkdir", "-p", self.options.work_dir)
         self.storage.fs("-Dfs.permissions.umask-mode=077", "-mkdir", "-p", uri)  # it will hold a copy of the links
 
-    def arguments(self, temporary: str, side: dict[str, str]) -> list[str]:
+    def arguments(self, temporary: str) -> list[str]:
         self.job_id = None
-        shipped = [f"--files={uri}#{name}" for name, uri in side.items()]
-        return ["--hadoop-tmp-dir", temporary, "--hadoop-streaming-jar", self.streaming_jar, *shipped]
+        return ["--hadoop-tmp-dir", temporary, "--hadoop-streaming-jar", self.streaming_jar]
 
     def hear(self, record: logging.LogRecord) -> None:
         super().hear(record)
