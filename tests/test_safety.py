@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import mrlink
+from mrlink.mr_jobs.core.kernel_cache import cache_folder
 from mrlink.mr_jobs.formats import reader
 from mrlink.pipelines.folders import temporary_folder
 from tests.helpers import COMMAND, FOLLOWS, cli, links, random_links, refusal, spawn, write
@@ -145,6 +146,21 @@ def test_a_damaged_kernel_cache_is_rebuilt():
     assert out == expected
     assert [b"Compiling kernels" in each for each in (first, rebuilt, later)] == [True, True, False]
     assert [b"was damaged" in each for each in (first, rebuilt, later)] == [False, True, False]
+
+
+def test_kernels_are_not_kept_where_others_could_change_them(monkeypatch):
+    def kept_in(name):
+        monkeypatch.setenv("MRLINK_CACHE_DIR", name)
+        return Path(cache_folder.__wrapped__()).parent == Path(name).absolute()
+
+    assert kept_in("own")
+    os.symlink("own", "link")
+    assert kept_in("link")
+    if os.getuid() == 0:
+        os.lchown("link", 1234, -1)
+        assert not kept_in("link")
+    os.chmod("own", 0o777)
+    assert not kept_in("own")
 
 
 @pytest.mark.parametrize("name", ["/dev/fd/1", "/dev/stdout", "/proc/self/fd/1", "link", "-"])

@@ -46,9 +46,10 @@ def cache_folder() -> str:
         try:
             os.makedirs(root, mode=0o700, exist_ok=True)
             status = os.stat(root)
+            owners = {status.st_uid, os.lstat(root).st_uid}  # whoever owns a link can point it elsewhere later
         except OSError:
             continue
-        if status.st_uid == os.getuid() and not status.st_mode & 0o002 and os.access(root, os.W_OK):
+        if owners == {os.getuid()} and not status.st_mode & 0o002 and os.access(root, os.W_OK):
             return os.path.join(os.path.abspath(root), source_digest("mrlink.mr_jobs.kernels"))
     return tempfile.mkdtemp(prefix="mrlink-cache-")
 
