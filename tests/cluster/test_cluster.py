@@ -61,7 +61,7 @@ def bare_python(running_cluster):
 def prepared(running_cluster):
     """The sample graph. A prediction from it takes one job."""
     conf = write(running_cluster.home / "mrjob.conf", running_cluster.mrjob_conf())
-    cli("prepare", FOLLOWS, "-r", "hadoop", "-c", conf, "--tasks", 2, "-o", "hdfs:///data/prepared")
+    cli("prepare", FOLLOWS, "-r", "hadoop", "-c", conf, "-o", "hdfs:///data/prepared")
     return "hdfs:///data/prepared"
 
 
@@ -106,7 +106,7 @@ def test_two_thousand_parts_to_another_file_system_with_each_kernel_compiled_onc
     for part in range(2000):
         rows = "".join(f"{u},{v}\n" for u, v in real_links[part:40_000:2000])
         write(f"parts/part-{part:05d}-2f0e5a53-7d0c-4c5b-9d1e-0b6f8d1c7a42-c000.csv", "source,target\n" + rows)
-    cluster.fs("-put", "-d", "-t", 8, Path("parts").resolve(), "/data/parts")
+    cluster.fs("-Ddfs.replication=1", "-put", "-d", "-t", 8, Path("parts").resolve(), "/data/parts")
     # A duplicate that is killed while it compiles would be counted below.
     configure(cluster, jobconf={f"mapreduce.{phase}.speculative": "false" for phase in ("map", "reduce")})
     options = ["--directed", "--via", "followees", "--score", "ra", "--threshold", 0.3]
@@ -193,53 +193,33 @@ def test_a_killed_driver_a_killed_task_and_a_speculative_duplicate(cluster, real
     assert "not an empty folder" in refusal(*command)
 
 
-def test_every_score_on_text_ids_with_packed_libraries(cluster, bare_python, real_links):
+def test_every_score_with_packed_libraries_and_then_on_a_damaged_graph(cluster, bare_python, real_links):
+    """The ids are text, and one Parquet file serves in two roles."""
     cli("pack", "-o", "libraries.tar.gz")
-    cluster.fs("-put", Path("libraries.tar.gz").resolve(), "/data")
+    named = [(f"user é{u}", f"user é{v}", 1 + at % 4) for at, (u, v) in enumerate(real_links[:10_000])]
+    parquet.write_table(pa.table(list(zip(*named)), ["source", "target", "weight"]), graph := "twice,over.parquet")
+    cluster.fs("-put", Path("libraries.tar.gz").resolve(), Path(graph).resolve(), "/data")
     configure(cluster, python_bin=bare_python, upload_archives=["hdfs:///data/libraries.tar.gz#mrlink-libraries"])
-    named = [(f"user é{u}", f"user é{v}", 1 + at % 4 / 3) for at, (u, v) in enumerate(real_links[:20_000])]
-    graph = write("links.tsv", [("follower", "followee", "weight"), *named])
-    reposts = write("reposts.tsv.gz", gzip.compress("".join(f"{v}\t{u}\n" for u, v, _ in named[::3]).encode()))
-    common = [
-        graph,
-        "--weighted",
-        "--reposts",
-        reposts,
-        "--exclude",
-        write("exclude.tsv", [(named[0][0], u) for _, u, _ in named[:500]]),
-    ]
-    cluster_options = ["-r", "hadoop", "--tasks", 2, "--work-dir", "hdfs:///data/work"]
-    scores = ["--score", "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"]
+    common = ["--weighted", "--score", "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv"]
+    common += ["--exclude", write("exclude.tsv", [(named[0][0], u) for _, u, _ in named[:500]])]
+    here = ["predict", graph, "--reposts", graph, *common]
+    there = ["predict", f"hdfs:///data/{graph}", "--reposts", f"hdfs:///data/{graph}", *common]
+    there += ["-r", "hadoop", "--tasks", 2, "--work-dir", "hdfs:///data/kept"]
 
-    options = [
-        *common,
-        *scores,
-        "--combine",
-        "ra=1,rtv=2",
-        "--borda",
-        "cn=1,pa=1",
-        "--explain",
-        *("--no-merge-steps", "--iterations", 2),
-        "--top-k",
-        3,
-    ]
+    options = ["--combine", "ra=1,rtv=2", "--borda", "cn=1,pa=1", "--explain", "--fill", "--format", "jsonl"]
+    options += ["--no-merge-steps", "--iterations", 2, "--top-k", 3]
     options += ["--targets", write("targets.txt", [[v] for _, v, _ in named[::2]])]
-    cli("predict", *options, *cluster_options, "-o", "out.tsv")
-    assert Path("out.tsv").read_bytes() == cli("predict", *options).out
+    cli(*there, *options, "-o", "out.jsonl")
+    assert Path("out.jsonl").read_bytes() == cli(*here, *options).out
 
-    options = [
-        *common,
-        *scores,
-        "--top-n",
-        50,
-        "--format",
-        "parquet",
-        "--sources",
-        write("sources.txt", [[u] for u, _, _ in named[::9]]),
-    ]
-    outcome = cli("predict", *options, *cluster_options)
-    assert "s  symmetrize" not in outcome.err
-    assert outcome.out == cli("predict", *options).out
+    stored = cluster.fs("-ls", "-C", "/data/kept/*/row_normalize-*/*/out/_files/graph").decode().strip()
+    whole = cluster.fs("-cat", stored)
+    cluster.fs("-put", "-f", Path(write("graph", whole[:8192] + bytes(4096) + whole[12288:])).resolve(), stored)
+    options = ["--top-n", 50, "--format", "parquet", "--sources", write("sources.txt", [[u] for u, _, _ in named[::9]])]
+    outcome = cli(*there, *options)
+    assert "was damaged, so it was rebuilt" in outcome.err
+    assert "s  read and number nodes" not in outcome.err
+    assert outcome.out == cli(*here, *options).out
 
 
 def test_split_in_time_from_json_and_score(cluster, prepared):
@@ -286,22 +266,6 @@ def test_ctrl_c_kills_the_job_in_yarn(cluster, prepared):
     assert driver.communicate(timeout=100)[1].endswith(b" MB\nmrlink: interrupted\n")
     assert killed_jobs(cluster) == killed + 1
     assert not work_folders(cluster)
-
-
-def test_a_damaged_graph_is_rebuilt_and_one_parquet_file_serves_two_roles(cluster):
-    sources, targets = zip(*random_links(1, 300, 400))
-    parquet.write_table(pa.table({"source": sources, "target": targets}), graph := "links.parquet")
-    cluster.fs("-put", Path(graph).resolve(), twice := "hdfs:///data/twice,over.parquet")
-    options = ["--directed", "--score", "cn", "--explain", "--fill", "--format", "jsonl"]
-    command = ["predict", twice, "--exclude", twice, *options]
-    command += ["-r", "hadoop", "--work-dir", "hdfs:///data/damaged"]
-    cli(*command, "--plan")
-    stored = cluster.fs("-ls", "-C", "/data/damaged/*/row_normalize-*/*/out/_files/graph").decode().strip()
-    whole = cluster.fs("-cat", stored)
-    cluster.fs("-put", "-f", Path(write("graph", whole[:8192] + bytes(4096) + whole[12288:])).resolve(), stored)
-    outcome = cli(*command)
-    assert "was damaged, so it was rebuilt" in outcome.err
-    assert outcome.out == cli("predict", graph, "--exclude", graph, *options).out
 
 
 def test_evaluate_with_the_learned_ranker_and_one_path_in_two_buckets(cluster, aws, real_links):
