@@ -75,9 +75,12 @@ class Machine:
         ) as self.process:
             try:
                 self.process.stdout.readline()
-                _shell(
-                    f"ip link add name {self.name} up master switch type veth peer name eth0 netns {self.process.pid}"
-                )
+                # The kernel removes a dead machine's link only once its last connection has timed out.
+                _shell(f"""
+                    ip link delete {self.name} 2>/dev/null || true
+                    ip neighbour flush dev switch
+                    ip link add name {self.name} up master switch type veth peer name eth0 netns {self.process.pid}
+                """)
                 self.process.stdin.write(b"\n")
                 self.process.stdin.flush()
                 yield self
