@@ -1,24 +1,28 @@
 """Read the files, and give every id a number.
 
 In:     pieces of users' files
-Out:    blocks of links that carry their own small dictionary; publishes "nodes", the dictionary of all ids
-Memory: a few chunks of text in a mapper; the distinct ids in reducer 0
+Out:    blocks of links, in the numbers of a mapper's own dictionary; publishes "nodes", the dictionary of all ids
+Memory: a few chunks of text and its own distinct ids in a mapper; all distinct ids in reducer 0
+
+An id thus crosses the shuffle once for each mapper, and not once for each link. "nodes" also holds, for each of the
+mappers' dictionaries, the final number of each of its ids. So the next job needs no ids at all.
 """
 
+import itertools
 import os
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.core.blocks import Block, save_block
+from mrlink.mr_jobs.core.blocks import Block, Later, map_block, save_block
+from mrlink.mr_jobs.graph.links import NO_TARGET
 from mrlink.mr_jobs.graph.schema import ReadSummary
 from mrlink.mr_jobs.task.job import BlockJob, Records
 from mrlink.mr_jobs.task.reading import Place, Reading, chunks_of
 
-NO_TARGET = -1  # a node that is listed without a link
+MAPPER_IDS = 1 << 23  # with more, a mapper that is one of several begins a new dictionary
 _IDS = "ids"
 
 
@@ -31,9 +35,21 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
         return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
-        return super().map_pairs(chunks_of(self, pairs), step_num)
+        from mrlink.mr_jobs.graph.census import Census
 
-    def mapper_read_links(self, place: Place, chunk: Any) -> Records:
+        chunks = super().map_pairs(chunks_of(self, pairs), step_num)
+        for turn, first in enumerate(chunks):
+            census, named = Census(), {"dictionary": f"{self.task.number}.{turn}"}
+            reducer = (self.task.number + turn) % self.site.reducers
+            key = self.key_for(f"links{reducer}", (reducer + 0.5) / self.site.reducers)
+            for _, chunk in itertools.chain([first], chunks):
+                numbers, links = np.append(census.add(chunk), np.int32(NO_TARGET)), chunk["links"]
+                yield key, links | named | {end: numbers[links[end]] for end in ("sources", "targets")}
+                if census.names.count > MAPPER_IDS and self.site.mappers > 1:
+                    break
+            yield from ((self.key_for(_IDS, 0), block | named) for block in census.blocks())
+
+    def mapper_read_links(self, _: Place, chunk: Any) -> Records:
         from mrlink.mr_jobs.core.strings import from_strings
         from mrlink.mr_jobs.formats.reader import parse
         from mrlink.mr_jobs.formats.rows import as_mask
@@ -51,9 +67,7 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
                 )
             links = {"role": dialect.role, "both_ways": dialect.both_ways, "sources": sources, "targets": targets}
             links |= {name: rows.columns[name] for name in ("weight", "time", "event") if name in rows.columns}
-            share = zlib.crc32(repr(place).encode()) / 2**32
-            yield self.key_for(f"links{int(share * self.site.reducers)}", share), links | names.spelled()
-            yield self.key_for(_IDS, 0), count_chunk(rows, names, sources, targets)
+            yield "", count_chunk(rows, names, sources, targets) | {"links": links}
         self.advance(chunk.size)
 
     def reducer_number_ids(self, key: str, blocks: Iterable[Block]) -> Records:
@@ -62,16 +76,23 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
             return
         from mrlink.mr_jobs.graph.census import Census
 
-        census = Census()
-        for block in blocks:
-            census.add(block)
-        self.summary = census.summary()
-        order = census.names.sort()
-        read: dict[str, Any] = vars(self.summary) | {"groups": [], "uses": {}}
-        save_block(
-            path := self.publish("nodes"), census.names.stored() | {"mentions": census.mentions[order], "read": read}
-        )
-        self.summary.dictionary_bytes = os.path.getsize(path)
+        blocks = iter(blocks)
+        census = Census(expected=(first := next(blocks))["ids"])
+        codes: dict[tuple[str, int], str] = {}  # all mappers' together may not fit in memory
+        sizes: dict[str, int] = {}
+        for at, block in enumerate(itertools.chain([first], blocks)):
+            path = codes[block["dictionary"], block["first"]] = os.path.join(self.scratch, str(at))
+            save_block(path, {"codes": census.add(block)})
+            sizes[block["dictionary"]] = block["ids"]
+            self.use_up(block)
+        self.summary, numbers = census.finish()
+        nodes = census.names.stored()
+        self.summary.dictionary_bytes = sum(each.nbytes for each in nodes.values())
+        nodes |= {"mentions": census.mentions, "read": vars(self.summary) | {"groups": [], "uses": {}}}
+        for name, places in itertools.groupby(sorted(codes), key=lambda place: place[0]):
+            pieces = (numbers[map_block(codes[place])["codes"]] for place in list(places))
+            nodes[f"numbers/{name}"] = Later(numbers.dtype, (sizes[name],), pieces)
+        save_block(self.publish("nodes"), nodes)
 
 
 if __name__ == "__main__":

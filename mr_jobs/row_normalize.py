@@ -14,7 +14,7 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.arrays import Array, offsets, ranges
-from mrlink.mr_jobs.core.blocks import Blank, Block, StoredBlock, map_block, nest, save_block, unnest
+from mrlink.mr_jobs.core.blocks import Block, Later, StoredBlock, map_block, nest, save_block, unnest
 from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.graph import survey
 from mrlink.mr_jobs.graph.graph import Graph
@@ -64,12 +64,12 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
         for name, columns in self.columns.items():
             indptr = offsets(sizes[name][position])
             entries = (int(indptr[-1]),)
-            layout |= nest(name, {"indptr": indptr, "columns": Blank(np.dtype(np.uint32), entries)})
-            layout |= nest(name, {column: Blank(np.dtype(float), entries) for column in sorted(columns)})
+            layout |= nest(name, {"indptr": indptr, "columns": Later(np.dtype(np.uint32), entries)})
+            layout |= nest(name, {column: Later(np.dtype(float), entries) for column in sorted(columns)})
             if "weight" in columns:
-                layout[f"{name}/strength"] = Blank(np.dtype(float), position.shape)
+                layout[f"{name}/strength"] = Later(np.dtype(float), position.shape)
         for kind in survey.path_kinds(self.directed, "reposted" in self.columns):
-            layout[f"paths/{kind}"] = Blank(np.dtype(np.float32), position.shape)
+            layout[f"paths/{kind}"] = Later(np.dtype(np.float32), position.shape)
         path = self.publish("graph")
         save_block(path, dict(sorted(layout.items())))
         del layout

@@ -2,7 +2,7 @@
 
 In:     blocks of links
 Out:    a range of rows of each matrix, with columns sorted and unique
-Memory: one block in a mapper; one range of rows, or one hub's row, in a reducer
+Memory: a batch of blocks in a mapper; one range of rows, or one hub's row, in a reducer
 
 Reposts, test links and negatives are layers of the same graph, and take the same road. This is
 also where a split hides links, by their ids or their time alone.
@@ -10,20 +10,34 @@ also where a split hides links, by their ids or their time alone.
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.core.arrays import Array, even_cuts, run_starts, scramble
-from mrlink.mr_jobs.core.blocks import Block, map_block, nest
+from mrlink.mr_jobs.core.arrays import Array, even_cuts, narrowed, run_starts, scramble
+from mrlink.mr_jobs.core.blocks import Block, map_block, nest, unnest
+from mrlink.mr_jobs.graph.links import numbered
 from mrlink.mr_jobs.graph.schema import EITHER, IN, MATRICES, OUT, ReadSummary
 from mrlink.mr_jobs.task.job import BlockJob, NoSummary, Records
 
 # An entry is one word: row << 33 | column << 2 | direction.
 _ROW, _COLUMN_MASK = 33, (1 << 31) - 1
-_MAX_RANGES = 512
+_COUNTED = ("reposts", "negatives")  # layers whose weights are counts of repeats
+_MAX_RANGES, _RANGES_PER_REDUCER = 512, 16
+# A mapper gathers so many links for each range before it sends any. The pieces then grow in number as the links do.
+_PIECE_LINKS = 1 << 13
+
+
+def count_ranges(entries: int, reducers: int, range_entries: int) -> int:
+    return max(min(entries // range_entries, max(_MAX_RANGES, _RANGES_PER_REDUCER * reducers)) + 1, reducers)
+
+
+def most_entries_in_hand(entries: int, reducers: int) -> int:
+    """Of one thread, in a mapper or a reducer."""
+    ranges = count_ranges(entries, reducers, Linking.range_entries)
+    return max(entries // ranges, 2 * _PIECE_LINKS * min(ranges, _MAX_RANGES))
 
 
 @dataclasses.dataclass
@@ -60,27 +74,45 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
         self.timed = self.read.is_timed()
         self.weighted = settings.weighted or (settings.carry_weights and "links" in self.read.with_weight)
         mentions = self.nodes["mentions"]
-        ranges = int(min(mentions.sum() // settings.range_entries, _MAX_RANGES)) + 1
-        self.cuts = np.unique(even_cuts(mentions, max(ranges, self.site.reducers)))
+        ranges = count_ranges(int(mentions.sum()), self.site.reducers, settings.range_entries)
+        self.cuts = np.unique(even_cuts(mentions, ranges))
 
-    def mapper_both_directions(self, _: str, block: Block) -> Records:
-        from mrlink.mr_jobs.graph.names import Names
+    def map_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
+        return super().map_pairs(self._in_batches(block for _, block in pairs), step_num)
 
-        numbers = np.append(Names(self.nodes).find(block), np.int32(-1))
-        links = {"u": numbers[block["sources"]], "v": numbers[block["targets"]]}
-        links |= {name: block[name] for name in ("weight", "time", "event") if name in block}
+    def _in_batches(self, blocks: Iterable[Block]) -> Iterator[tuple[str, list[Block]]]:
+        batch: list[Block] = []
+        links = 0
+        for block in blocks:
+            batch.append(block)
+            if (links := links + len(block["sources"])) >= _PIECE_LINKS * min(len(self.cuts), _MAX_RANGES):
+                yield "", batch
+                batch, links = [], 0
+        if batch:
+            yield "", batch
+
+    def mapper_both_directions(self, _: str, blocks: list[Block]) -> Records:
         counts: Counter[str] = Counter()
-        pieces: dict[int, Block] = {0: {}}
-        for layer, kept in self._layers(block["role"], block["both_ways"], links, counts):
-            entries = self._entries(layer, kept, block["both_ways"])
+        layers: dict[str, list[Block]] = {}
+        for block in blocks:
+            links = {"u": numbered(self.nodes, block, "sources"), "v": numbered(self.nodes, block, "targets")}
+            links |= {name: block[name] for name in ("weight", "time", "event") if name in block}
+            for layer, kept in self._layers(block["role"], block["both_ways"], links, counts):
+                layers.setdefault(layer, []).append(self._entries(layer, kept, block["both_ways"]))
+            self.use_up(block)
+        pieces: dict[int, Block] = {0: {"counts": counts}}
+        for layer in list(layers):
+            entries = _sorted(_joined(layers.pop(layer)))
+            # Only the reducer sees all copies of an event, and can add fractions in one fixed order.
+            if "event" not in entries and ("weight" not in entries or layer in _COUNTED):
+                entries = _merged(entries, run_starts(entries["keys"]))
             bounds = np.searchsorted(entries["keys"], self.cuts.astype(np.uint64) << _ROW)
             for at in np.flatnonzero(np.diff(bounds)).tolist():
                 piece = {name: column[bounds[at] : bounds[at + 1]] for name, column in entries.items()}
-                pieces.setdefault(at, {}).update(nest(layer, piece))
-        pieces[0]["counts"] = counts
+                pieces.setdefault(at, {}).update(nest(layer, _packed(piece)))
         for at, piece in pieces.items():
-            yield self.key_for(f"{at:04d}", at / max(len(self.cuts) - 1, 1)), piece
-        self.advance(len(block["sources"]))
+            yield self.key_for(f"{at:06d}", at / max(len(self.cuts) - 1, 1)), piece
+        self.advance(sum(len(block["sources"]) for block in blocks))
 
     def _layers(self, role: str, both_ways: bool, links: Block, counts: Counter[str]) -> Iterator[tuple[str, Block]]:
         """Sort a block's rows into the layers that they belong to."""
@@ -121,7 +153,7 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
         return (scramble(scramble(one) ^ other) >> 11) < split["holdout"] * 2**53
 
     def _entries(self, layer: str, links: Block, both_ways: bool) -> Block:
-        """Two entries for each link, sorted."""
+        """Two entries for each link."""
         u, v = links["u"].astype(np.uint64), links["v"].astype(np.uint64)
         one_way = layer == "reposts" or (self.directed and not both_ways)
         entries = {
@@ -129,30 +161,23 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
                 [u << _ROW | v << 2 | (OUT if one_way else EITHER), v << _ROW | u << 2 | (IN if one_way else EITHER)]
             )
         }
-        counted = layer in ("reposts", "negatives")
-        if counted or (self.weighted and layer in ("links", "test")):
+        if layer in _COUNTED or (self.weighted and layer in ("links", "test")):
             entries["weight"] = np.tile(links.get("weight", np.ones(len(u))), 2)
         if self.timed and layer in ("links", "test"):
             entries["time"] = np.tile(links.get("time", np.full(len(u), np.nan)), 2)
         if layer == "reposts" and self.read.with_event:
             entries["event"] = np.tile(links.get("event", np.zeros(len(u), np.uint64)), 2)
-        entries = _sorted(entries)
-        if "event" in entries or ("weight" in entries and not counted):
-            return entries  # only the reducer sees all copies of an event, and can add fractions in one fixed order
-        return _merged(entries, run_starts(entries["keys"]))
+        return entries
 
     def reducer_merge_repeats(self, key: str, pieces: list[Block]) -> Records:
         counts: Counter[str] = Counter()
-        columns: dict[str, dict[str, list[Array]]] = {}
+        parts: dict[str, list[Block]] = {}
         for piece in pieces:
             counts.update(piece.get("counts", {}))
-            for name in piece.keys() - {"counts"}:
-                layer, column = name.split("/")
-                columns.setdefault(layer, {}).setdefault(column, []).append(piece[name])
-        layers = {
-            layer: _each_event_once(_sorted({name: np.concatenate(parts) for name, parts in entries.items()}))
-            for layer, entries in columns.items()
-        }
+            for layer in {name.partition("/")[0] for name in piece.keys() - {"counts"}}:
+                parts.setdefault(layer, []).append(_unpacked(unnest(layer, piece)))
+            self.use_up(piece)
+        layers = {layer: _each_event_once(_sorted(_joined(parts.pop(layer)))) for layer in list(parts)}
         if self.directed and self.settings.directed is None:
             given = [layers[layer] for layer in ("links", "test")[: 1 + bool(self.settings.splits)] if layer in layers]
             counts["mutual ranges"] = int(not given or _are_mutual(given, self.settings.weighted))
@@ -166,6 +191,26 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
                     entries = _where(entries, ~old)
                 rows |= nest(name, _as_rows(entries))
         yield key, rows
+
+
+def _packed(entries: Block) -> Block:
+    """Sorted keys in five or six bytes each: their upper halves rise in small steps."""
+    keys = entries.pop("keys")
+    upper = keys >> 32
+    steps = narrowed(np.diff(upper, prepend=upper[:1]))
+    return entries | {"lower": keys.astype(np.uint32), "steps": steps, "first": int(upper[0])}
+
+
+def _unpacked(piece: Block) -> Block:
+    keys = np.cumsum(piece.pop("steps"), dtype=np.uint64)
+    keys += piece.pop("first")
+    keys <<= 32
+    keys |= piece.pop("lower")
+    return piece | {"keys": keys}
+
+
+def _joined(parts: list[Block]) -> Block:
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _where(columns: Block, mask: Array) -> Block:
@@ -216,7 +261,7 @@ def _distinct(entries: Block, direction: int) -> Block:
 def _are_mutual(layers: list[Block], weighted: bool) -> bool:
     """Whether these rows have the same links, of the same weights, in both directions."""
     compared = ("keys", "weight") if weighted else ("keys",)
-    entries = {name: np.concatenate([layer[name] for layer in layers]) for name in compared}
+    entries = _joined([{name: layer[name] for name in compared} for layer in layers])
     entries = _sorted(entries) if len(layers) > 1 else entries
     leaving, arriving = _distinct(entries, OUT), _distinct(entries, IN)
     return all(np.array_equal(leaving[name], arriving[name]) for name in compared)
@@ -229,7 +274,7 @@ def _contains(ordered: Array, keys: Array) -> Array:
 def _as_rows(entries: Block) -> Block:
     row_of_entry = (entries["keys"] >> _ROW - 2).astype(np.uint32)
     starts = run_starts(row_of_entry)
-    rows = {"rows": row_of_entry[starts], "sizes": np.diff(starts, append=len(row_of_entry))}
+    rows = {"rows": row_of_entry[starts], "sizes": np.diff(starts, append=len(row_of_entry)).astype(np.int32)}
     rows["columns"] = entries["keys"].astype(np.uint32) & _COLUMN_MASK
     return rows | {name: entries[name] for name in ("weight", "time") if name in entries}
 

@@ -28,7 +28,7 @@ class Launch:
     reducers: int = 1
     memory: Memory = dataclasses.field(default_factory=Memory)
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files, for the tasks to check
-
+    is_last_reader: bool = False  # it may remove its input as it goes
     wrapper: str | None = None  # a command that tasks run in place of their Python
 
 

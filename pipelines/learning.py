@@ -30,9 +30,7 @@ class Learning:
         options = chain.options
         self.chain = chain
         self.model: Model | None = load_model(options.model) if options.model else None
-        self.trains = options.command == "train" or (
-            any(each.needs_model for each in options.methods) and not self.model
-        )
+        self.trains = options.trains
         self.wanted = ("time",) if self.trains or (self.model and self.model["graph"]["times"]) else ()
         if self.trains and not importlib.util.find_spec("lightgbm"):
             raise InputError('training needs LightGBM; in a copy of mrlink\'s source, run: pip install ".[learn]"')

@@ -204,6 +204,10 @@ class Options:
         names = self._default_scores() if self.score is None and not combinations else self.score
         return list(dict.fromkeys([*map(score_named, _names(names)), *map(method_named, combinations)]))
 
+    @property
+    def trains(self) -> bool:
+        return self.command == "train" or (any(each.needs_model for each in self.methods) and not self.model)
+
     def _default_scores(self) -> str:
         if self.model:
             return "learned"

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from mrlink.mr_jobs.graph.schema import ReadSummary
+from mrlink.mr_jobs.symmetrize import most_entries_in_hand
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Job, Side, Stage
 from mrlink.pipelines.dataset import Dataset
@@ -12,6 +13,7 @@ from mrlink.pipelines.launch import Launch, Memory
 
 _DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
 _NUMBERING_BYTES = 100
+_ENTRY_BYTES = 48  # while entries are sorted, with the batch that waits for the thread
 
 
 @dataclasses.dataclass
@@ -42,8 +44,13 @@ class Preparing:
         settings |= {"since": dataset.window.since, "until": dataset.window.until}
         lines = sum(read.lines.values())
         tasks = dataset.chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)
-        memory = Memory(read.dictionary_bytes, read.ids * 24, sizing.BLOCK_BYTES + lines / 256 * 80)
+        in_hand = most_entries_in_hand(2 * lines, tasks) * _ENTRY_BYTES * (1 + (options.weighted or read.is_timed()))
+        memory = Memory(read.ids * 16, read.ids * 24, max(in_hand, sizing.BLOCK_BYTES))
         launch = Launch(stage.job, [stage.title], settings, lambda: lines, nodes.launch.reducers, tasks, memory)
+        may_be_mutual = dataset.directed is None and read.declares_direction  # it would then be read as undirected
+        launch.is_last_reader = not (
+            options.work_dir or options.command == "prepare" or options.trains or options.repeats > 1 or may_be_mutual
+        )
         job = dataset.chain.job(launch, nodes, nodes=nodes)
         job.joins_next = dataset.chain.merges and tasks == 1  # its one reducer can go on to write the graph
         return job
@@ -62,8 +69,11 @@ class Preparing:
         return dataset.chain.job(launch, rows, reusable=not self.splits, discard_source=True, nodes=dataset.reading_job)
 
     def store(self, stage: Stage, nodes: Job[ReadSummary], graph: Side, columns: dict[str, list[str]]) -> Job[Any]:
-        lines, memory = sum(nodes.finish().lines.values()), Memory(per_thread=sizing.BLOCK_BYTES)
+        lines, memory = (
+            sum(nodes.finish().lines.values()),
+            Memory(nodes.finish().dictionary_bytes, 0, sizing.BLOCK_BYTES),
+        )
         launch = Launch(
             stage.job, [stage.title], {"columns": columns}, lambda: lines, nodes.launch.reducers, memory=memory
         )
-        return self.dataset.chain.job(launch, nodes, graph=graph)
+        return self.dataset.chain.job(launch, nodes, graph=graph, nodes=nodes)

@@ -2,7 +2,7 @@
 
 In:     the blocks of links that number_nodes gives
 Out:    publishes each task's lines as Parquet, and a copy of the graph
-Memory: a few blocks
+Memory: a few blocks, and the text of the ids
 """
 
 import contextlib
@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.blocks import Block, map_block
 from mrlink.mr_jobs.core.checksum import checksum
+from mrlink.mr_jobs.graph.links import numbered
 from mrlink.mr_jobs.graph.stored import DERIVED
 from mrlink.mr_jobs.task.job import BlockJob, Records
 
@@ -34,20 +35,24 @@ class Stored:
 
 
 class StoreGraph(BlockJob[Storing, Stored]):
-    SETTINGS, SUMMARY, SIDE_FILES = Storing, Stored, ("graph",)
+    SETTINGS, SUMMARY, SIDE_FILES = Storing, Stored, ("graph", "nodes")
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper=self.mapper_spell_lines)]
+        return [MRStep(mapper_init=self.open, mapper=self.mapper_spell_lines)]
+
+    def open(self) -> None:
+        self.nodes = map_block(self.required_file("nodes"))
 
     def mapper_spell_lines(self, _: str, block: Block) -> Records:
         import pyarrow as pa
 
         from mrlink.mr_jobs.core.strings import to_strings
 
-        ids, size = to_strings(block).cast(pa.string()), len(block["sources"])
+        ids, size = to_strings(self.nodes), len(block["sources"])
+        sources, targets = (numbered(self.nodes, block, end) for end in ("sources", "targets"))
         columns = {
-            "source": ids.take(block["sources"]),
-            "target": ids.take(pa.array(block["targets"], mask=block["targets"] < 0)),
+            "source": ids.take(sources).cast(pa.string()),
+            "target": ids.take(pa.array(targets, mask=targets < 0)).cast(pa.string()),
             "type": pa.repeat("undirected" if block["both_ways"] else "directed", size),
             "weight": block.get("weight", np.ones(size)),
             "time": block.get("time"),

@@ -30,6 +30,20 @@ def ranges(starts: Array, counts: Array) -> Array:
     return result
 
 
+def grown(array: Array, size: int) -> Array:
+    """With room for so many entries. Further ones are zero, and take no memory until they are used."""
+    if size <= len(array):
+        return array
+    larger = np.zeros(max(size, 2 * len(array)), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def narrowed(counts: Array) -> Array:
+    """In the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
 def run_starts(values: Array) -> Array:
     """Where each run of equal values begins."""
     changes = np.ones(len(values), bool)

@@ -7,11 +7,12 @@ import json
 import math
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.errors import InputError
 
 Block = dict[str, Any]
@@ -22,11 +23,12 @@ _MAP_ABOVE = 1 << 20  # a mapping holds a file descriptor, so the many small blo
 _ZEROS = 1 << 22
 
 
-class Blank(NamedTuple):
-    """Stands for an array of zeros, to be filled in through map_block(..., writable=True)."""
+class Later(NamedTuple):
+    """Stands for an array that is never whole in memory. It is written from its pieces, or without any as zeros."""
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    pieces: Iterable[Array] | None = None  # None: to be filled in through map_block(..., writable=True)
 
 
 class StoredBlock(Block):
@@ -40,7 +42,7 @@ def _size(dtype: Any, shape: tuple[int, ...]) -> int:
 
 
 def serialize(block: Block) -> Iterator[bytes | memoryview]:
-    arrays = {name: value for name, value in block.items() if isinstance(value, np.ndarray | Blank)}
+    arrays = {name: value for name, value in block.items() if isinstance(value, np.ndarray | Later)}
     header = json.dumps(
         {
             "values": {name: value for name, value in block.items() if name not in arrays},
@@ -50,11 +52,12 @@ def serialize(block: Block) -> Iterator[bytes | memoryview]:
     yield _MARK + len(header).to_bytes(8, "little") + header + bytes(-(16 + len(header)) % _ALIGNMENT)
     for array in arrays.values():
         size = _size(array.dtype, array.shape)
-        if isinstance(array, Blank):
+        if isinstance(array, Later) and array.pieces is None:
             # Real zeros, not a hole: a full disk must fail here, and not as a bus error in the mapping.
             yield from (bytes(min(_ZEROS, size - at)) for at in range(0, size, _ZEROS))
         else:
-            yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+            for piece in getattr(array, "pieces", [array]):
+                yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
         yield bytes(-size % _ALIGNMENT)
 
 

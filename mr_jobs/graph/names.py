@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array
+from mrlink.mr_jobs.core.arrays import Array, grown
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import MAX_NODES
@@ -13,14 +13,6 @@ from mrlink.mr_jobs.kernels.names import HASHED, find_names, name_keys, place_ke
 from mrlink.mr_jobs.kernels.text import OVERSHOOT
 
 _BATCH = 1 << 16
-
-
-def _grown(array: Array, size: int) -> Array:
-    if size <= len(array):
-        return array
-    larger = np.zeros(max(size, 2 * len(array)), array.dtype)
-    larger[: len(array)] = array
-    return larger
 
 
 def _keys(ends: Array, text: Array) -> Array:
@@ -77,13 +69,14 @@ class Names:
     def _make_room(self, names: int, size: int) -> None:
         if self.count > MAX_NODES:
             raise InputError(f"the input has more than {MAX_NODES:,} distinct ids, which is the limit")
-        self.text = _grown(self.text, self.ends[self.count] + size + OVERSHOOT)
-        self.ends = _grown(self.ends, self.count + names + 1)
-        self.keys = _grown(self.keys, self.count + names)
+        self.text = grown(self.text, self.ends[self.count] + size + OVERSHOOT)
+        self.ends = grown(self.ends, self.count + names + 1)
+        self.keys = grown(self.keys, self.count + names)
         if 3 * (self.count + names) > len(self.slots):
             self._rehash(self.count + names)
 
     def _rehash(self, names: int) -> None:
+        del self.slots  # first, as it is large
         self.slots = np.full(1 << (3 * names + 2).bit_length(), 0, np.uint64)  # zeros() would fault each page twice
         place_keys(self.keys[: self.count], self.slots)
 
@@ -94,13 +87,18 @@ class Names:
     def stored(self) -> Block:
         return self.spelled() | {"keys": self.keys[: self.count], "slots": self.slots}
 
-    def sort(self) -> Array:
-        """Renumber in output order, the shorter id first and then by bytes. Returns the old numbers in that order."""
+    def sort(self, kept: Array) -> Array:
+        """Keep the marked ids, in output order: the shorter first, and then by bytes. Returns their old numbers."""
         from mrlink.mr_jobs.core.strings import from_strings, to_strings
 
+        self.slots = np.zeros(2, np.uint64)  # the largest array makes room for the others' copies
         keys, strings = self.keys[: self.count], to_strings(self.spelled())
-        order = _order_of_long_ids(strings) if (keys & HASHED).any() else np.argsort(keys)
+        order = _order_of_long_ids(strings) if (keys >= HASHED).any() else np.argsort(keys)
+        order = order.astype(np.uint32)[kept[order]]
+        self.keys, self.count = keys[order], len(order)
+        del keys
         spelled = from_strings(strings.take(order))
-        self.ends, self.text, self.keys = spelled["ends"], spelled["text"], keys[order]
+        self.ends, self.text = spelled["ends"], spelled["text"]
+        del strings
         self._rehash(self.count)
         return order

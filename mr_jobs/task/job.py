@@ -17,7 +17,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 from mrjob.job import MRJob
 from mrjob.protocol import RawValueProtocol
 
-from mrlink.mr_jobs.core.blocks import Block
+from mrlink.mr_jobs.core.blocks import Block, StoredBlock
 from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.errors import InputError, explain
 from mrlink.mr_jobs.core.kernel_cache import compile_watcher
@@ -40,11 +40,13 @@ _HEARTBEAT_SECONDS = 10
 class Site:
     """What the driver tells a job about the place where it runs. A job that runs alone takes the defaults."""
 
+    mappers: int = 1
     reducers: int = 1
     mapper_threads: int = 0  # 0: every core
     reducer_threads: int = 0
     shuffle_spill: str | None = None  # folders for blocks that travel by name, on one machine
     output_spill: str | None = None
+    is_last_reader: bool = False  # no later job needs this one's input
     paths: dict[str, str] = dataclasses.field(default_factory=dict)  # side files that need no shipping
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files that the driver cannot check
     progress: str | None = None  # a file that the driver watches
@@ -144,6 +146,11 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         if name in self.site.checksums and checksum(path) != self.site.checksums[name]:
             raise InputError(f"the stored {name} is damaged; copy its folder again, or prepare it anew")
         return path
+
+    def use_up(self, block: Block) -> None:
+        """Free the disk that a block takes if it came by name, unless another job is to read it too."""
+        if isinstance(block, StoredBlock) and (self.site.is_last_reader or not self.options.run_mapper):
+            os.remove(block.path)
 
     def required_file(self, name: str) -> str:
         if path := self.side_file(name):

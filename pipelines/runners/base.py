@@ -85,15 +85,9 @@ class Runner:
     def start(self, launch: Launch, site: dict[str, Any], arguments: list[str], inputs: list[str], folder: str) -> None:
         """Run the job to its end through mrjob."""
         settings_path = os.path.join(self.scratch, "settings.json")
+        site = site | {name: getattr(launch, name) for name in ("mappers", "reducers", "checksums", "is_last_reader")}
         with open(settings_path, "w") as file:
-            file.write(
-                json.dumps(
-                    {
-                        "settings": launch.settings,
-                        "site": site | {"reducers": launch.reducers, "checksums": launch.checksums},
-                    }
-                )
-            )
+            file.write(json.dumps({"settings": launch.settings, "site": site}))
         arguments = [
             *arguments,
             "-r",
