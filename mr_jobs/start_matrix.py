@@ -26,6 +26,7 @@ _BLOCK_ROWS = 1 << 15
 _MAX_BLOCKS = 500  # in a task, unless rows ask for more
 _MIN_BLOCK_WORK = 2e6
 _BLOCKS_PER_THREAD = 8
+_SOURCES_AT_ONCE = 1 << 22
 _LISTED_WORK = 2 * RESULT_WORK
 _TRIAL_ABOVE, _TRIAL_SOURCES = 20e6, 32  # rows
 
@@ -60,7 +61,10 @@ class StartMatrix(BlockJob[Starting, Started]):
         task, tasks = map(int, line.split("/"))
         graph, settings = open_graph(self), self.settings
         sources = self._sources(graph)
-        work = source_work(graph, sources, methods_of(settings), settings, settings.whole_rows)
+        work = np.empty(len(sources))
+        for at in range(0, len(sources), _SOURCES_AT_ONCE):
+            part = slice(at, at + _SOURCES_AT_ONCE)
+            work[part] = source_work(graph, sources[part], methods_of(settings), settings, settings.whole_rows)
         rows = self._expected_rows(graph, sources) if settings.has_long_lists else np.zeros(len(sources))
         work += _LISTED_WORK * rows  # which also keeps a block's results small
         if settings.listing:
@@ -69,7 +73,7 @@ class StartMatrix(BlockJob[Starting, Started]):
         self.summary.task_work[str(task)] = float(work[first:last].sum())
         if not task:
             self.summary.sources, self.summary.work, self.summary.rows = len(sources), float(work.sum()), rows.sum()
-        cuts = (first + self._block_cuts(work[first:last])).tolist()
+        cuts = (first + self._block_cuts(work[first:last], graph.is_whole)).tolist()
         if len(cuts) < 2 and not task:
             cuts = [0, 0]  # an empty first block still makes the header appear
         for start, end in pairwise(cuts):
@@ -100,12 +104,12 @@ class StartMatrix(BlockJob[Starting, Started]):
             shares.append(sum(len(each.indices) for each in lists.values()) / most[at])
         return most * max(float(np.mean(shares)), 0.001)
 
-    def _block_cuts(self, work: Array) -> Array:
+    def _block_cuts(self, work: Array, is_whole: bool) -> Array:
         if self.settings.block_rows:
             return np.append(np.arange(0, len(work), self.settings.block_rows), len(work))
         total = work.sum()
         to_share = min(total / _MIN_BLOCK_WORK, _BLOCKS_PER_THREAD * self.threads)
-        limit = np.inf if self.settings.has_long_lists else _MAX_BLOCKS
+        limit = _MAX_BLOCKS if is_whole and not self.settings.has_long_lists else np.inf  # else records grow with work
         # A task in another process stops only between blocks, so long work gets some more of them.
         limit = max(limit, min(total / WORK_PER_CORE_SECOND, 10 * _MAX_BLOCKS))
         blocks = max(to_share, min(total / _BLOCK_WORK, limit, len(work)), len(work) / _BLOCK_ROWS)

@@ -1,6 +1,6 @@
 """The end of the chain: ranked lists with the users' own ids.
 
-In:     blocks of sources; the mapper adds whatever candidates they still lack
+In:     blocks of sources; a mapper finds the best candidates in its panel, and the reducer the best of those
 Out:    rows of source, target, method, rank and score, in output order
 Memory: a few blocks of lists
 """
@@ -13,11 +13,15 @@ from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.arrays import offsets, ranges
 from mrlink.mr_jobs.core.blocks import Block
-from mrlink.mr_jobs.neighbour_pairs import all_lists, with_all_lists
+from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.neighbour_pairs import all_lists, best_of_panels, packed
+from mrlink.mr_jobs.scores.carried import OWN
+from mrlink.mr_jobs.scores.score import Score
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.suggest.suggester import as_printed
-from mrlink.mr_jobs.suggest.table import Suggestions, columns_of
+from mrlink.mr_jobs.suggest.table import Suggestions, columns_of, reasons_to_bring
 from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.joining import joined, share_of
 from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 from mrlink.mr_jobs.task.writing import PartWriter, Writing, Written
 
@@ -45,23 +49,28 @@ class TopK(BlockJob[Suggesting, Written]):
         self.suggester = open_suggester(self)
 
     def mapper_neighbour_pairs(self, _: str, block: Block) -> Records:
-        yield self.key_for(f"{block['first']:010d}", block["position"]), with_all_lists(self.suggester, block)
+        suggester, settings = self.suggester.for_block(block), self.settings
+        lists = all_lists(suggester, block)
+        found = packed(lists)
+        if settings.explain and not suggester.scorer.graph.is_whole:  # the reducer will have no links to look at
+            found |= reasons_to_bring(suggester, block["sources"], lists)
+        yield share_of(self, block, found, keeping=(OWN,) * settings.fill)
         self.advance(block["work"])
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
         self.writer = PartWriter(self)
         return self.writer.write(super().reduce_pairs(pairs, step_num))
 
-    def reducer_top_k(self, key: str, blocks: list[Block]) -> Records:
-        block = max(blocks, key=lambda block: len(block["sources"]))  # any other is the empty one, for the header
-        rows, settings = self._in_output_order(block), self.settings
-        columns = columns_of(self.suggester, rows, settings.explain, settings.fill, settings.holds_lists)
+    def reducer_top_k(self, key: str, shares: list[Block]) -> Records:
+        (block, found), settings = joined(shares), self.settings
+        rows = self._in_output_order(block, best_of_panels(self.suggester, block["sources"], found))
+        columns = columns_of(self.suggester, rows, settings.explain, settings.fill, settings.holds_lists, found)
         yield key, self.writer.encoded(columns, filled=int((rows.score == 0).sum()))
         self.advance(0)  # no work to report, but this is where a task learns that it should stop
 
-    def _in_output_order(self, block: Block) -> Suggestions:
-        """By source, then by method, then by rank. The mapper has already found the lists and cut them to K."""
-        suggester, sources, lists = self.suggester, block["sources"], all_lists(self.suggester, block)
+    def _in_output_order(self, block: Block, lists: dict[Score, Matrix]) -> Suggestions:
+        """By source, then by method, then by rank."""
+        suggester, sources = self.suggester.for_block(block), block["sources"]
         if self.settings.fill:
             lists = {method: suggester.filled(method, each, sources) for method, each in lists.items()}
         sizes = np.column_stack([np.diff(each.indptr) for each in lists.values()]).ravel()

@@ -1,5 +1,6 @@
 """The public functions. Heavy imports wait until one is called."""
 
+import functools
 import importlib
 import inspect
 from collections.abc import Callable
@@ -85,7 +86,7 @@ def open(graph: Path, model: Path | None = None) -> "OpenGraph":
     """
     from mrlink.pipelines.query import OpenGraph
 
-    return OpenGraph(graph, model, prepare_again=prepare)
+    return OpenGraph(graph, model, prepare_again=functools.partial(prepare, panels=1))
 
 
 def call(command: str, edges: Data, given: dict[str, Any]) -> Any:

@@ -193,6 +193,8 @@ class Chain:
         side = {name: each.path(name) for name, each in sides.items()}
         job.before()
         launch = merged([part.launch for part in job.parts])
+        if launch.panels > 1:
+            source = self._for_each_panel(launch, str(source))
         launch.checksums = {
             name: each.checksum for name, each in sides.items() if isinstance(each, SideFile) and each.checksum
         }
@@ -221,6 +223,14 @@ class Chain:
         if job.discard_source and isinstance(job.source, Job):
             self.discard(job.source)
         return result
+
+    def _for_each_panel(self, launch: Launch, folder: str) -> Feed:
+        """Every panel reads the same blocks, so they are stored once, and a mapper is told where."""
+        names = (entry.path.split("/")[-2:] for entry in self.files.list(folder) if entry.size)
+        parts = [f"{folder}/{name}" for parent, name in names if parent == "out" and name.startswith("part-")]
+        lines = [[json.dumps([panel, path])] for panel in range(launch.panels) for path in parts]
+        launch.mappers = len(lines)
+        return Feed("", lines, opened=parts)
 
     def discard(self, job: Job[Any]) -> None:
         """Free the disk early, where that is cheap."""

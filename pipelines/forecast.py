@@ -34,7 +34,7 @@ def announce(scoring: Pass) -> None:
     settings, say, guessed = scoring.scoring, scoring.chain.progress.say, scoring.start.joins_next
     guess = Started(round(scoring.fraction * scoring.graph.nodes), scoring.expected_work)
     started = guess if guessed else scoring.start.finish()
-    tasks = f", in {scoring.tasks} tasks" if scoring.tasks > 1 else ""
+    tasks = f", in {count} tasks" if (count := scoring.tasks * scoring.panels) > 1 else ""
     say(f"Scoring {'up to ' * guessed}{counted(started.sources, 'source')}: {_work(started.work)}{tasks}.")
     if scoring.choice.get("tries_out"):
         _check_room(scoring, started.rows)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mrlink.mr_jobs.graph.schema import GraphSummary
+from mrlink.mr_jobs.graph.schema import GraphSummary, panel_names
 from mrlink.pipelines import plan
 from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.inputs import describe
@@ -18,9 +18,11 @@ def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, 
     if stored and not (splits or dataset.additions) and (matrices := stored.derived()):
         dataset.chain.progress.note("input", f"{stored.name}: a prepared graph")
         describe(dataset.chain, dataset.all_files[len(dataset.files) :], [])
+        dataset.chain.options.panels = stored.manifest.panels
         return Prepared(matrices, GraphSummary(**stored.manifest.derived["summary"]))
     job = plan.lay_out(plan.PREPARE, Preparing(dataset, splits or [], for_training))
-    graph = Prepared(job, job.finish())
+    summary = job.finish()
+    graph = Prepared({"graph": job.side.get("graph", job)} | dict.fromkeys(panel_names(summary.panels), job), summary)
     if for_training:
         return graph
     if graph.summary.all_mutual:
@@ -66,6 +68,8 @@ def summarize(dataset: Dataset, graph: GraphSummary) -> None:
     kind = "directed" if graph.directed else "undirected"
     kind += ", as the input declares" * direction_was_declared(dataset, graph) + ", weighted" * options.weighted
     note("graph", f"{counted(graph.known_nodes, 'node')}, {counted(graph.links, 'link')}, {kind}")
+    if graph.panels > 1:
+        note("graph", f"in {graph.panels} panels")
     repeats = graph.read["links"] - graph.links
     note("dropped", f"{counted(graph.loops['links'], 'self-loop')}, {counted(repeats, 'repeat')}")
     if options.max_degree is not None:

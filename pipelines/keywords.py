@@ -37,7 +37,7 @@ class Common(TypedDict, total=False):
     block_rows: int | None
 
 
-class Prepare(Common, total=False):
+class _Graph(Common, total=False):
     max_degree: int | None
     reposts: Data
     since: Time | None
@@ -46,7 +46,15 @@ class Prepare(Common, total=False):
     tweet_ids: Literal["id", "name"]
 
 
-class Train(Prepare, total=False):
+class _Panels(TypedDict, total=False):
+    panels: int | None
+
+
+class Prepare(_Graph, _Panels, total=False):
+    pass
+
+
+class Train(_Graph, total=False):
     seed: int
 
 
@@ -61,7 +69,7 @@ class _Scoring(Train, total=False):
     model: Path | None
 
 
-class _Lists(_Scoring, total=False):
+class _Lists(_Scoring, _Panels, total=False):
     top_k: int
     keep_existing: bool
     no_merge_steps: bool

@@ -27,6 +27,8 @@ class Launch:
     mappers: int = 1
     reducers: int = 1
     memory: Memory = dataclasses.field(default_factory=Memory)
+    panels: int = 1  # with more, there is a mapper for each panel and each file of its input
+    shuffled: float = 0  # about so many bytes
     checksums: dict[str, str] = dataclasses.field(default_factory=dict)  # of side files, for the tasks to check
     is_last_reader: bool = False  # it may remove its input as it goes
     wrapper: str | None = None  # a command that tasks run in place of their Python

@@ -61,8 +61,8 @@ class Learning:
                 job = plan.lay_out(plan.TEACH, sample, reposts=described["reposts"], times=described["times"])
                 rounds.append(job.block("examples"))
                 sources += len(rounds[-1]["sizes"])
-            assert isinstance(inner.file, Job)
-            chain.discard(inner.file)
+            assert isinstance(inner.files["graph"], Job)
+            chain.discard(inner.files["graph"])
             if sources >= _SOURCES * 0.9:
                 break
         chain.progress.begin("fit the ranker")
@@ -81,7 +81,7 @@ class ModelFile:
     splits: list[dict[str, Any]]
 
     def steps(self) -> list[Step]:
-        hiding, *later = (stage.title for stage in [*plan.PREPARE[1:], *plan.TEACH])
+        hiding, *later = (stage.title for stage in [plan.SYMMETRIZE, plan.NORMALIZE, *plan.TEACH])
         return [Step(title, self) for title in (f"{hiding} without some links", *later)] * self.learning.trains
 
     @lazy

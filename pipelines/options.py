@@ -27,6 +27,7 @@ _SCORING = "predict score evaluate"
 _EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
 _EVALUATED_WITH_REPOSTS = "rtp,rtv"
 _MAX_ITERATIONS = 1000
+MAX_PANELS = 256
 
 _POSITIVE = (lambda value: value > 0, "above 0")
 _SHARE = (lambda value: 0 < value < 1, "between 0 and 1")
@@ -131,6 +132,7 @@ class Options:
     no_merge_steps: bool = _option("running", "predict evaluate", "one step for each stage and each multiply, whatever its size", False)
     threads: int | None = _option("running", _ALL, "by default, every core", None, int, _POSITIVE, metavar="N")
     tasks: int | None = _option("running", _ON_CLUSTERS, "in each step; by default, from the size of the work", None, int, _POSITIVE, metavar="N")
+    panels: int | None = _option("running", "predict evaluate prepare", "cut the graph into so many; by default, the fewest that fit a task", None, int, (lambda value: 0 < value <= MAX_PANELS, f"from 1 to {MAX_PANELS}"), metavar="N")
     block_rows: int | None = _option("running", _ALL, "sources in a block; by default, from their work", None, int, _POSITIVE, metavar="N")
     # fmt: on
 
@@ -209,10 +211,13 @@ class Options:
         return self.command == "train" or (any(each.needs_model for each in self.methods) and not self.model)
 
     def _default_scores(self) -> str:
+        from mrlink.mr_jobs.scores.registry import SCORES
+
         if self.model:
             return "learned"
         if self.command == "evaluate":
-            return _EVALUATED if self.reposts is None else f"{_EVALUATED},{_EVALUATED_WITH_REPOSTS}"
+            names = _EVALUATED if self.reposts is None else f"{_EVALUATED},{_EVALUATED_WITH_REPOSTS}"
+            return ",".join(name for name in names.split(",") if (self.panels or 1) == 1 or SCORES[name].by_panels)
         return "cn,aa,ra" if self.least_plausible else ",".join(DEFAULT_SCORES)
 
     def _check_methods(self) -> None:

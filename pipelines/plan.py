@@ -15,9 +15,13 @@ from mrlink.mr_jobs.analysis.score_statistics import ScoreStatistics
 from mrlink.mr_jobs.analysis.store_graph import StoreGraph
 from mrlink.mr_jobs.analysis.top_n import TopN
 from mrlink.mr_jobs.analysis.training_rows import TrainingRows
+from mrlink.mr_jobs.degree_order import DegreeOrder
+from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
 from mrlink.mr_jobs.number_nodes import NumberNodes
+from mrlink.mr_jobs.ppr_join import PPRJoin
 from mrlink.mr_jobs.ppr_multiply import PPRMultiply
 from mrlink.mr_jobs.row_normalize import RowNormalize
+from mrlink.mr_jobs.source_rows import SourceRows
 from mrlink.mr_jobs.start_matrix import StartMatrix
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from mrlink.mr_jobs.top_k import TopK
@@ -28,14 +32,17 @@ from mrlink.pipelines.scoring import Pass
 # From files to the graph.
 PREPARE = [
     READ := Stage(NumberNodes, "read and number nodes", Preparing.read),
-    Stage(Symmetrize, "symmetrize", Preparing.symmetrize),
-    Stage(RowNormalize, "row-normalize", Preparing.row_normalize),
+    SYMMETRIZE := Stage(Symmetrize, "symmetrize", Preparing.symmetrize),
+    Stage(DegreeOrder, "degree order", Preparing.degree_order),  # left out with one panel
+    NORMALIZE := Stage(RowNormalize, "row-normalize", Preparing.row_normalize),
 ]
 
 # From the graph to suggestions.
 PREDICT = [
     START := Stage(StartMatrix, "start matrix", Pass.start_matrix),
+    OWN_LINKS := Stage(SourceRows, "source rows", Pass.source_rows),  # left out with one panel
     MULTIPLY := Stage(PPRMultiply, "multiply", Pass.multiplies),  # left out if no score needs it
+    JOIN := Stage(PPRJoin, "multiply", Pass.joins),  # in its place, with several panels
     Stage(TopK, "neighbour pairs and top K", Pass.write_lists),
 ]
 
@@ -43,11 +50,15 @@ PREDICT = [
 STORE = [READ, Stage(StoreGraph, "store the graph", Preparing.store)]
 EXCLUDE = [Stage(ExcludedPairs, "number the excluded pairs", Pass.read_exclusions)]
 STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.score_blocks)]
-TOP_N = [START, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
+TOP_N = [START, OWN_LINKS, JOIN, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
 LEAST_PLAUSIBLE = [START, Stage(TopN, "least plausible links", Pass.score_blocks)]
 SCORE_PAIRS = [Stage(ScorePairs, "score pairs", Pass.score_pairs)]
 LIST_LINKS = [START, Stage(ListLinks, "list links", Pass.list_links)]
-JUDGE_LISTS = [START, MULTIPLY, Stage(ListMetrics, "neighbour pairs and metrics", Pass.score_blocks)]
+JUDGE_LISTS = [
+    *PREDICT[:-1],
+    Stage(NeighbourPairs, "neighbour pairs", Pass.merge_panels),  # left out with one panel
+    Stage(ListMetrics, "neighbour pairs and metrics", Pass.score_blocks),
+]
 JUDGE_ALL_PAIRS = [START, Stage(PairCurves, "curves over all pairs", Pass.score_blocks)]
 JUDGE_NEGATIVES = [START, Stage(RankNegatives, "rank among negatives", Pass.score_blocks)]
 TEACH = [START, Stage(TrainingRows, "training rows", Pass.score_blocks)]

@@ -3,16 +3,18 @@
 import dataclasses
 from typing import Any
 
-from mrlink.mr_jobs.graph.schema import ReadSummary
+from mrlink.mr_jobs.core.lazy import lazy
+from mrlink.mr_jobs.graph.schema import GraphSummary, ReadSummary
 from mrlink.mr_jobs.symmetrize import most_entries_in_hand
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Job, Side, Stage
 from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.feeding import Reading
 from mrlink.pipelines.launch import Launch, Memory
+from mrlink.pipelines.panels import choose
 
 _DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
-_NUMBERING_BYTES = 100
+_PACKED_BYTES = 6
 _ENTRY_BYTES = 48  # while entries are sorted, with the batch that waits for the thread
 
 
@@ -37,6 +39,19 @@ class Preparing:
             dataset.accept(dataset.reading_job.finish())
         return dataset.reading_job
 
+    def _expected(self, panels: int) -> GraphSummary:
+        dataset, read = self.dataset, self.dataset.read
+        assert read
+        directed = read.declares_direction if dataset.directed is None else dataset.directed
+        return sizing.expected_graph(read, directed, dataset.chain.options.weighted, panels)
+
+    @lazy
+    def panels(self) -> int:
+        """Once the files are read. Later splits of them, and the scores that are listed by default, follow this."""
+        chain = self.dataset.chain
+        chain.options.panels = choose(chain, self._expected)
+        return chain.options.panels
+
     def symmetrize(self, stage: Stage, nodes: Job[ReadSummary]) -> Job[Any]:
         dataset, options, read = self.dataset, self.dataset.chain.options, nodes.finish()
         settings: dict[str, Any] = {"directed": dataset.directed, "weighted": options.weighted, "splits": self.splits}
@@ -47,33 +62,56 @@ class Preparing:
         in_hand = most_entries_in_hand(2 * lines, tasks) * _ENTRY_BYTES * (1 + (options.weighted or read.is_timed()))
         memory = Memory(read.ids * 16, read.ids * 24, max(in_hand, sizing.BLOCK_BYTES))
         launch = Launch(stage.job, [stage.title], settings, lambda: lines, nodes.launch.reducers, tasks, memory)
+        launch.shuffled = 2 * lines * (_PACKED_BYTES + 8 * (options.weighted + read.is_timed()))
         may_be_mutual = dataset.directed is None and read.declares_direction  # it would then be read as undirected
         launch.is_last_reader = not (
             options.work_dir or options.command == "prepare" or options.trains or options.repeats > 1 or may_be_mutual
         )
         job = dataset.chain.job(launch, nodes, nodes=nodes)
-        job.joins_next = dataset.chain.merges and tasks == 1  # its one reducer can go on to write the graph
+        job.joins_next = self.panels == tasks == 1 and dataset.chain.merges  # its one reducer can write the graph
+        self._rows = job
         return job
 
-    def row_normalize(self, stage: Stage, rows: Job[Any]) -> Job[Any]:
-        dataset, options, read = self.dataset, self.dataset.chain.options, self.dataset.read
-        assert read
-        directed = read.declares_direction if dataset.directed is None else dataset.directed
-        # The graph is written through a mapping, whose pages a container is charged for.
-        per_line = (8 + 16 * (options.weighted or read.is_timed())) * (1 + directed)
-        written = read.dictionary_bytes + sum(read.lines.values()) * per_line
-        memory = Memory(written, read.ids * _NUMBERING_BYTES, rows.launch.memory.per_thread)
-        launch = Launch(
-            stage.job, [stage.title], {"max_degree": options.max_degree}, mappers=rows.launch.reducers, memory=memory
-        )
-        return dataset.chain.job(launch, rows, reusable=not self.splits, discard_source=True, nodes=dataset.reading_job)
+    def degree_order(self, stage: Stage, rows: Job[Any]) -> Job[Any] | None:
+        if self.panels == 1:
+            return None  # its one writer does that
+        chain, ids, job = self.dataset.chain, self._expected(1), None
+        memory = Memory(ids.matrix_bytes["names"], ids.nodes * sizing.NUMBERING_BYTES, sizing.BLOCK_BYTES)
+        for title in [f"find the nodes above {chain.options.max_degree}"] * bool(chain.options.max_degree) + [
+            stage.title
+        ]:
+            settings = {"max_degree": chain.options.max_degree}
+            launch = Launch(stage.job, [title], settings, mappers=rows.launch.reducers, memory=memory)
+            launch.shuffled = 8 * ids.nodes * (len(ids.matrix_bytes) - 1)
+            reusable = title == stage.title and not self.splits
+            job = chain.job(launch, rows, reusable, nodes=self.dataset.reading_job, look=job)
+        return job
 
-    def store(self, stage: Stage, nodes: Job[ReadSummary], graph: Side, columns: dict[str, list[str]]) -> Job[Any]:
+    def row_normalize(self, stage: Stage, before: Job[Any]) -> Job[Any]:
+        chain, rows, graph = self.dataset.chain, self._rows, self._expected(self.panels)
+        settings = {"max_degree": chain.options.max_degree, "panels": self.panels}
+        memory = sizing.writing_memory(graph, rows.launch.memory.per_thread)
+        launch = Launch(stage.job, [stage.title], settings, mappers=rows.launch.reducers, memory=memory)
+        launch.reducers, launch.is_last_reader = self.panels, not chain.options.work_dir
+        launch.shuffled = sum(size for name, size in self._expected(1).matrix_bytes.items() if name != "names")
+        side: dict[str, Any] = {"nodes": self.dataset.reading_job} if before is rows else {"graph": before}
+        return chain.job(launch, rows, reusable=not self.splits, discard_source=True, **side)
+
+    def store(
+        self, stage: Stage, nodes: Job[ReadSummary], files: dict[str, Side], panels: int, columns: dict[str, list[str]]
+    ) -> Job[Any]:
         lines, memory = (
             sum(nodes.finish().lines.values()),
             Memory(nodes.finish().dictionary_bytes, 0, sizing.BLOCK_BYTES),
         )
         launch = Launch(
-            stage.job, [stage.title], {"columns": columns}, lambda: lines, nodes.launch.reducers, memory=memory
+            stage.job,
+            [stage.title],
+            {"columns": columns, "panels": panels},
+            lambda: lines,
+            nodes.launch.reducers,
+            memory=memory,
         )
-        return self.dataset.chain.job(launch, nodes, graph=graph, nodes=nodes)
+        launch.is_last_reader = not (self.dataset.chain.options.work_dir or self.dataset.stored)
+        side: dict[str, Any] = files | {"nodes": nodes}
+        return self.dataset.chain.job(launch, nodes, **side)

@@ -211,7 +211,7 @@ def _load(folder: str, prepare_again: Callable[[Path, Path], None]) -> tuple[Man
         raise InputError(
             f"{folder}: {error.strerror} ({MANIFEST}); give a local folder that `mrlink prepare` wrote"
         ) from None
-    if manifest.derived_is_current and manifest.is_intact(folder, DERIVED):
+    if manifest.derived_is_current and manifest.panels == 1 and manifest.is_intact(folder, DERIVED):
         return manifest, Graph(map_block(os.path.join(folder, DERIVED)))
     with temporary_folder() as scratch:  # a mapping outlives its file
         prepare_again(folder, fresh := os.path.join(scratch, "graph"))  # which warns of it

@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName
+from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName, stored_as
+from mrlink.mr_jobs.ppr_join import IN_ONE_GO, Part
 from mrlink.mr_jobs.scores.families.walks import multiplied
+from mrlink.mr_jobs.scores.partial_sums import proposals
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.work import mean_work
@@ -17,11 +19,12 @@ from mrlink.pipelines.launch import Feed, Launch, Memory
 _STORED_ENTRIES = 8e6  # a larger matrix costs more to write and read again than to compute
 _STORED_GROWTH = 4  # times the size of the graph
 _MAX_SEPARATE_STEPS = 4
+_ENTRY_BYTES = 12  # a node and its score
 _EXCLUSION_GROWTH = 4  # bytes of memory for each byte of its file
 
 
 class Prepared(NamedTuple):
-    file: Side
+    files: dict[str, Side]  # the "graph", and any panels
     summary: GraphSummary
 
 
@@ -35,17 +38,21 @@ class Pass:
         """`choice` has further settings of the start matrix, which say whom the pass is for."""
         self.chain, self.graph, self.scoring, self.choice = chain, graph.summary, scoring, choice or {}
         self.methods = methods_of(scoring)
-        self.side: dict[str, Any] = {"graph": graph.file, **side}
+        self.side: dict[str, Any] = {**graph.files, **side}
         nodes = self.graph.nodes
         self.fraction = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
         self.memory = sizing.scoring_memory(self.graph, self.methods, scoring)
         each = mean_work(self.graph, self.methods, scoring, self.choice.get("whole_rows", False))
         self.expected_work = self.fraction * nodes * each
-        self.tasks = chain.runner.tasks(self.expected_work, sizing.WORK_PER_MAPPER)
+        self.panels = self.graph.panels
+        self.tasks = chain.runner.tasks(self.expected_work / self.panels, sizing.WORK_PER_MAPPER)  # for each panel
+        self._own_bytes = 0.0  # of the sources' links, where blocks carry them
         self._left_to_next: list[str] = []  # the titles of stages whose work the next one does
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
         settings = vars(self.scoring) | self.choice | {"block_rows": self.chain.options.block_rows}
+        if self.panels > 1:
+            settings["listing"] = "neighbours"  # the blocks will carry those rows
         feed = Feed(fingerprint(self.tasks), [[f"{task}/{self.tasks}"] for task in range(self.tasks)])
         launch = Launch(
             stage.job, [stage.title], settings, mappers=self.tasks, memory=Memory(heap=100 * self.graph.nodes)
@@ -56,11 +63,61 @@ class Pass:
         self.start: Job[Started] = self.chain.job(launch, feed, **side)
         # Before long work it runs alone, because its count of that work is worth waiting for.
         is_short = self.expected_work < sizing.WORK_PER_MAPPER and not self.choice.get("tries_out")
-        self.start.joins_next = self.chain.merges and is_short
+        self.start.joins_next = self.chain.merges and is_short and self.panels == 1
         return self.start
 
+    def source_rows(self, stage: Stage, start: Job[Started]) -> Job[Any] | None:
+        if self.panels == 1:
+            return None
+        options, graph = self.chain.options, self.graph
+        names: set[MatrixName] = {"out", *(name for each in self.methods for name in each.own_matrices(self.scoring))}
+        if options.explain:
+            names |= {"in", "neighbours", "reposted"}
+        if judged_by := self.choice.get("having"):
+            names |= {"neighbours", judged_by}
+        stored = sorted({stored_as(name, graph.directed) for name in names})
+        entries = sum(max(graph.matrix_bytes.get(name, 0) - sizing.ROW_BYTES * graph.nodes, 0) for name in stored)
+        self._own_bytes = self.fraction * (entries * self.panels + 8 * graph.nodes * len(stored))
+        job = self._by_panel(stage, start)
+        job.launch.settings = {"matrices": stored}
+        return job
+
+    def joins(self, stage: Stage, blocks: Job[Any]) -> Job[Any] | None:
+        if self.panels == 1 or not (walks := multiplied(self.methods)):
+            return None
+        name, last = " and ".join(walk.title for walk in walks) + f" {stage.title}", self.scoring.iterations
+        first, reached = max(last - IN_ONE_GO + 1, min(last, 2)), self.graph.paths["any"] / max(self.graph.nodes, 1)
+        parts: list[tuple[Part, str, float]] = []  # each with the entries that it shuffles for a source and a walk
+        for step in range(2, first):
+            parts.append(("multiply", str(step), min(reached, self.graph.nodes)))
+            reached *= self.graph.paths["three hops"] / max(self.graph.paths["any"], 1)
+        steps, proposed = f"{first} to {last}" if first < last else str(last), self.panels * proposals(self._listed)
+        parts += [("propose", f"{steps}, proposals", proposed), ("complete", f"{steps}, sums", proposed)]
+        if not self.scoring.ranks_all_pairs:  # else no list is cut short, and one round settles all
+            parts += [(part, f"{title} of the second round", proposed / 2) for part, title, _ in parts[-2:]]
+        for part, title, entries in parts:
+            blocks = self._by_panel(stage._replace(title=f"{name} {title}"), blocks, entries * len(walks), part=part)
+        return blocks
+
+    def merge_panels(self, stage: Stage, blocks: Job[Any]) -> Job[Any] | None:
+        return (
+            self._by_panel(stage, blocks, self.panels * self._listed * len(self.methods)) if self.panels > 1 else None
+        )
+
+    @property
+    def _listed(self) -> int:
+        """For each source and method. What a threshold lets through is not known, so it counts as the default K."""
+        return min(self.scoring.top_k, self.graph.nodes)
+
+    def _by_panel(self, stage: Stage, blocks: Job[Any], entries: float = 0, **settings: Any) -> Job[Any]:
+        """A job whose reducers join the panels' shares of each block: its own links, and these entries for a source."""
+        job = self.score_blocks(stage, blocks, **settings)
+        job.launch.reducers = self.tasks
+        job.launch.shuffled = self._own_bytes + self.fraction * self.graph.nodes * entries * _ENTRY_BYTES
+        return job
+
     def multiplies(self, stage: Stage, start: Job[Started]) -> Job[Any] | None:
-        if not (walks := multiplied(self.methods)):
+        if self.panels > 1 or not (walks := multiplied(self.methods)):
             return None
         name, merged, titles = " and ".join(walk.title for walk in walks), self._multiplies_in_each_step(), []
         for step, count in enumerate(merged):
@@ -96,16 +153,18 @@ class Pass:
             self.fraction * self.graph.nodes * self.scoring.top_k * len(self.methods),
         )
         job.launch.reducers = self.chain.runner.tasks(rows, sizing.ROWS_PER_REDUCER)
+        job.launch.shuffled = rows * self.panels * _ENTRY_BYTES
         return job
 
     def score_blocks(self, stage: Stage, blocks: Job[Any], **settings: Any) -> Job[Any]:
         """A job whose mappers score the blocks of sources, with at most one reducer unless the caller asks for more."""
         title, self._left_to_next = ", ".join([*self._left_to_next, stage.title]), []
         launch = Launch(stage.job, [title], vars(self.scoring) | settings, self._work, self.tasks, memory=self.memory)
+        launch.panels, launch.mappers = self.panels, self.tasks * self.panels
         return self.chain.job(launch, blocks, discard_source=blocks is not self.start, **self.side)
 
     def _work(self) -> float:
-        return self.start.finish().work
+        return self.start.finish().work * self.panels
 
     def list_links(self, stage: Stage, start: Job[Started], matrix: MatrixName, **writing: Any) -> Job[Any]:
         reducers = self.chain.runner.tasks(self.graph.links, sizing.ROWS_PER_REDUCER)

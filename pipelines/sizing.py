@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, MatrixName
+from mrlink.mr_jobs.graph.schema import EITHER, MATRICES, GraphSummary, MatrixName, ReadSummary, cut_name, stored_as
 from mrlink.mr_jobs.scores.score import Score, parts_of
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.pipelines.launch import Launch, Memory
@@ -19,24 +19,49 @@ JVM_HEAP_MB = 768  # a few copies of the largest record, and the sort buffer
 _JVM_MB = JVM_HEAP_MB + 256
 _PYTHON_MB = 512  # the interpreter, numba and Arrow
 BLOCK_BYTES = 120e6  # the blocks that one thread has in hand
+ROW_BYTES = 16  # a matrix's pointer and degree, for each node
+NUMBERING_BYTES = 100  # for each id, while the nodes are put in order
+
+
+def expected_graph(read: ReadSummary, directed: bool, weighted: bool, panels: int) -> GraphSummary:
+    """As far as the count of lines can tell before the graph is built. Repeats and mutual links make it smaller."""
+    graph = GraphSummary(directed, nodes=read.ids, panels=panels, matrix_bytes={"names": read.dictionary_bytes})
+    for name, rule in MATRICES.items():
+        if rule.stored and name == stored_as(name, directed) and (lines := read.lines.get(rule.layer, 0)):
+            one_way = rule.layer == "reposts" or (directed and rule.direction != EITHER)
+            values = (weighted or rule.layer != "links") + (read.is_timed() and panels == 1)
+            size = ROW_BYTES * read.ids + lines * (1 if one_way else 2) * (4 + 8 * values) // panels
+            graph.matrix_bytes[name] = size
+            if rule.transpose_of and panels > 1:
+                graph.matrix_bytes[cut_name(rule.transpose_of)] = size
+    return graph
+
+
+def writing_memory(graph: GraphSummary, per_thread: float = BLOCK_BYTES) -> Memory:
+    """Of row-normalize. It writes through a mapping, whose pages a container is charged for."""
+    if graph.panels == 1:
+        return Memory(sum(graph.matrix_bytes.values()), graph.nodes * NUMBERING_BYTES, per_thread)
+    matrices = sum(size for name, size in graph.matrix_bytes.items() if name != "names")
+    return Memory(matrices + 8 * graph.nodes, 32 * graph.nodes, per_thread)
 
 
 def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scoring) -> Memory:
     scores = {*methods, *parts_of(methods)}
     matrices: set[MatrixName] = {"out", "test", "negatives"}
     matrices.update(name for score in scores for name in score.matrices(scoring))
-    read = {
-        "names",
-        "paths",
-        *("neighbours" if MATRICES[name].only_if_directed and not graph.directed else name for name in matrices),
-    }
+    stored = {stored_as(name, graph.directed) for name in matrices}
+    read = {"names", "paths", *stored, *map(cut_name, stored)}
+    heaps = [graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, scoring) for each in scores]
     return Memory(
         mapped=sum(size for name, size in graph.matrix_bytes.items() if name in read) + 9 * graph.nodes,
-        heap=64 * graph.nodes
-        + sum(graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, scoring) for each in scores),
+        heap=64 * graph.nodes + sum(heaps),
         # A slot and a flag for each node, and whatever scratch the scores share.
         per_thread=BLOCK_BYTES + graph.nodes * (5 + max((score.thread_bytes for score in scores), default=0)),
     )
+
+
+def task_bytes(memory: Memory, threads: int, with_jvm: bool) -> float:
+    return (_JVM_MB * with_jvm + _PYTHON_MB << 20) + memory.mapped + memory.heap + threads * memory.per_thread
 
 
 def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool) -> int:
@@ -58,4 +83,4 @@ def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool
 
 
 def container_megabytes(memory: Memory, threads: int) -> int:
-    return _JVM_MB + _PYTHON_MB + math.floor((memory.mapped + memory.heap + threads * memory.per_thread) / 2**20)
+    return math.floor(task_bytes(memory, threads, with_jvm=True) / 2**20)

@@ -7,11 +7,14 @@ from typing import Any
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.storage import is_uri
 from mrlink.mr_jobs.formats.dialect import Dialect
-from mrlink.mr_jobs.graph.stored import DERIVED, MANIFEST, Manifest, damaged
-from mrlink.pipelines.chain import Chain, SideFile
+from mrlink.mr_jobs.graph.schema import GraphSummary
+from mrlink.mr_jobs.graph.stored import DERIVED, MANIFEST, Manifest, damaged, derived_files
+from mrlink.pipelines.chain import Chain, Side, SideFile
 from mrlink.pipelines.inputs import InputFile
 from mrlink.pipelines.listing import Found, absolute, files_for, listing
 from mrlink.pipelines.options import Options, flag
+from mrlink.pipelines.panels import suits
+from mrlink.pipelines.progress import counted
 from mrlink.pipelines.runners.filesystems import Entry
 
 
@@ -71,22 +74,28 @@ class StoredGraph:
 
     def check_lines(self) -> None:
         for name in self.manifest.files:
-            if name != DERIVED and not self._is_intact(name):
+            if name not in derived_files(self.manifest.panels).values() and not self._is_intact(name):
                 raise damaged(self.name, name)
 
-    def derived(self) -> SideFile | None:
+    def derived(self) -> dict[str, Side] | None:
         """The matrices, unless they have to be built again."""
-        if not self.manifest.derived_is_current:
+        manifest, files = self.manifest, derived_files(self.manifest.panels)
+        if not manifest.derived_is_current:
             reason = "another version of mrlink prepared it"
-        elif not self._is_intact(DERIVED):
-            reason = f"its {DERIVED} is missing or damaged"
+        elif not suits(self.chain, GraphSummary(**manifest.derived["summary"])):
+            reason = f"this run cannot use its {counted(manifest.panels, 'panel')}"
+        elif broken := [name for name in files.values() if not self._is_intact(name)]:
+            reason = f"its {broken[0]} is missing or damaged"
         else:
-            path, checksum = self.entries[DERIVED].path, self.manifest.files[DERIVED][1]
-            if is_uri(path):
-                return SideFile(checksum, lambda: path, checksum)
-            return SideFile(checksum, functools.cache(lambda: self.chain.runner.share([path])[0]))
+            return {side: self._side_file(name) for side, name in files.items()}
         self.chain.progress.warn(
             f"{self.name}: {reason}, so its matrices were built again; "
             f"`mrlink prepare {self.name} -o NEW` would keep them"
         )
         return None
+
+    def _side_file(self, name: str) -> SideFile:
+        path, checksum = self.entries[name].path, self.manifest.files[name][1]
+        if is_uri(path):
+            return SideFile(checksum, lambda: path, checksum)
+        return SideFile(checksum, functools.cache(lambda: self.chain.runner.share([path])[0]))

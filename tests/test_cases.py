@@ -9,8 +9,8 @@ import pytest
 
 import mrlink
 from mrlink.mr_jobs.analysis.metrics import auc, list_metrics
-from mrlink.mr_jobs.core.blocks import deserialize, serialize
-from mrlink.mr_jobs.symmetrize import Symmetrize
+from mrlink.mr_jobs.core.blocks import deserialize, nest, serialize
+from mrlink.mr_jobs.symmetrize import Symmetrize, _packed
 from tests.helpers import cli, links, rows_of, write
 
 
@@ -97,10 +97,8 @@ def test_the_order_of_lines_is_irrelevant(seed):
 def test_a_reducer_does_not_rely_on_the_order_of_its_values():
     job = Symmetrize(["--weighted=true"])
     job.directed = False
-    pieces = [
-        {"links/keys": np.array([1 << 2 | 3], np.uint64), "links/weight": np.array([weight])}
-        for weight in (0.1, 0.2, 0.3)
-    ]
+    key = np.array([1 << 2 | 3], np.uint64)
+    pieces = [nest("links", _packed({"keys": key, "weight": np.array([weight])})) for weight in (0.1, 0.2, 0.3)]
     results = {b"".join(serialize(next(job.reducer_merge_repeats("0", order))[1])) for order in (pieces, pieces[::-1])}
     assert [deserialize(result)["neighbours/weight"].tolist() for result in results] == [[0.1 + 0.2 + 0.3]]
 

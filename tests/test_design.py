@@ -1,7 +1,6 @@
 """Rules of the design that import-linter cannot see."""
 
 import ast
-import importlib
 import re
 import subprocess
 import sys
@@ -16,7 +15,6 @@ MAY_NAME_SCORES = {"settings.py", "features.py"}
 
 
 def test_no_job_inherits_from_another():
-    importlib.import_module("mrlink.mr_jobs.neighbour_pairs")
     jobs = [job for job in BlockJob.__subclasses__() if job.__module__.startswith("mrlink")]
     assert {stage.job for stage in plan.PREPARE + plan.PREDICT} < set(jobs)
     assert [job for job in jobs if job.__subclasses__()] == []
@@ -42,7 +40,9 @@ def test_the_plan_lists_what_runs():
 
 def test_kernels_stay_within_their_arrays():
     """numba reads the setting once, so the tests of the kernels run again in a process of their own."""
-    files = [str(ROOT / "tests" / f"test_{name}.py") for name in ("scores", "pruning", "open", "names", "learned")]
+    files = [
+        str(ROOT / "tests" / f"test_{name}.py") for name in ("scores", "pruning", "panels", "open", "names", "learned")
+    ]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files],
         env=environment(NUMBA_BOUNDSCHECK="1", MRLINK_DATA=""),

@@ -12,7 +12,6 @@ from mrlink.mr_jobs.core.sparse import keep
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.stored import DERIVED
 from mrlink.mr_jobs.kernels.hubs import Unread
-from mrlink.mr_jobs.scores import hub_lists, hubs
 from mrlink.mr_jobs.scores.candidates import best_candidates
 from mrlink.mr_jobs.scores.families import walks
 from mrlink.mr_jobs.scores.learned.features import Features, Inputs
@@ -24,17 +23,6 @@ from tests.reference import Reference
 from tests.test_scores import assert_matches_scipy
 
 PRUNED = ["ppr", "katz", "propflow", "cn", "aa", "ra", "jaccard", "cosine"]
-
-
-@pytest.fixture
-def small_hubs(monkeypatch):
-    """A graph of a few hundred nodes then has hubs, giants, twins and windows, and vectors that are far too short."""
-    for name, value in {"LEAST_DEGREE": 4, "GIANT_DEGREE": 25, "LONG_LIST": 5, "_TIMES_THE_MEAN": 1}.items():
-        monkeypatch.setattr(hubs, name, value)
-    monkeypatch.setattr(hubs, "_LEAST_LENGTH", 4)
-    monkeypatch.setattr(hub_lists, "_FIRST_WINDOW", 8)
-    monkeypatch.setattr(hub_lists, "_LEAST_HEAVY", 2)
-    monkeypatch.setattr(walks, "_worth_reading", lambda graph: 40)
 
 
 def followers(seed, accounts, users, each):

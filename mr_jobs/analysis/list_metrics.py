@@ -18,9 +18,8 @@ from mrjob.step import MRStep
 from mrlink.mr_jobs.analysis import metrics
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, save_block
-from mrlink.mr_jobs.core.sparse import pairs_of
+from mrlink.mr_jobs.core.sparse import pairs_of, rows_of, unpack
 from mrlink.mr_jobs.graph.schema import MatrixName
-from mrlink.mr_jobs.neighbour_pairs import all_lists
 from mrlink.mr_jobs.scores.candidates import count_candidates
 from mrlink.mr_jobs.scores.families.neighbours import share_a_neighbour
 from mrlink.mr_jobs.scores.settings import Scoring
@@ -59,12 +58,18 @@ class ListMetrics(BlockJob[Judging, NoSummary]):
         return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
 
     def mapper_judge_lists(self, key: str, block: Block) -> Records:
-        scorer, sources, truth = self.suggester.scorer, block["sources"], self.settings.truth
-        graph, lists = scorer.graph, all_lists(self.suggester, block)
-        values = np.array([metrics.judge_lists(scorer, truth, each, sources) for each in lists.values()])
-        fixed = np.rint(values * UNIT).astype(np.int64)
+        """A panel judges its own sources, and looks for a path to its own targets."""
+        suggester, sources, truth = self.suggester.for_block(block), block["sources"], self.settings.truth
+        scorer, graph, own = suggester.scorer, suggester.scorer.graph, suggester.scorer.graph.holds(sources)
+        known = {method: lists for method in suggester.methods if (lists := unpack(f"lists/{method}", block))}
+        values = np.array(
+            [metrics.judge_lists(scorer, truth, each, sources) for each in suggester.lists(sources, known).values()]
+        )
+        u, v = pairs_of(rows_of(scorer.origin.own_rows(truth), scorer.origin.row_of(sources)), sources)
+        u, v, sources = u[graph.holds(v)], v[graph.holds(v)], sources[own]
+        fixed = np.rint(values[..., own] * UNIT).astype(np.int64)
         groups = {
-            "bucket": ((block["first"] + np.arange(len(sources))) % _BUCKETS, _BUCKETS),
+            "bucket": ((block["first"] + np.flatnonzero(own)) % _BUCKETS, _BUCKETS),
             "degree": (_size_class(graph.degree()[sources]), _CLASSES),
             "activity": (_size_class(graph.strength("reposted")[sources]), _CLASSES),
         }
@@ -74,7 +79,6 @@ class ListMetrics(BlockJob[Judging, NoSummary]):
             result[f"{name}/sums"] = np.zeros((size, *fixed.shape[:2]), np.int64)
             np.add.at(result[f"{name}/sums"], group, fixed.transpose(2, 0, 1))
 
-        u, v = pairs_of(graph.rows(truth, sources), sources)
         candidates = count_candidates(graph, sources, keep_existing=self.settings.keep_existing)
         by_chance = graph.degree(truth)[sources] / np.maximum(candidates, self.settings.top_k)
         result["links"], result["by chance"] = len(u), int(np.rint(by_chance * UNIT).sum(dtype=np.int64))
@@ -87,7 +91,9 @@ class ListMetrics(BlockJob[Judging, NoSummary]):
 
     def reducer_publish(self, _: str, blocks: Iterable[Block]) -> None:
         [total] = folded(self.fold, blocks)
-        save_block(self.publish("metrics"), total | self._gains_by_degree())
+        save_block(
+            self.publish("metrics"), total | (self._gains_by_degree() if self.suggester.scorer.graph.is_whole else {})
+        )
 
     def _gains_by_degree(self) -> Block:
         """For each degree, how many nodes had it and how many new links they gained."""

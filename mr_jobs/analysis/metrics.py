@@ -79,5 +79,5 @@ def chance_by_count(levels: Array, true: Array, pairs: Array) -> dict[str, list[
 
 def judge_lists(scorer: Scorer, truth: MatrixName, lists: Matrix, sources: Array) -> Array:
     """[metric, source], in the order of METRICS, against the matrix of right answers."""
-    hit = scorer.entries(truth, *pairs_of(lists, sources), values="none") > 0
+    hit = scorer.own_entries(truth, *pairs_of(lists, sources), values="none") > 0
     return list_metrics(lists.indptr, hit, scorer.graph.degree(truth)[sources], scorer.scoring.top_k)

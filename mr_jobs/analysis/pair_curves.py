@@ -14,13 +14,13 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.analysis import metrics
-from mrlink.mr_jobs.analysis.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
 from mrlink.mr_jobs.core.arrays import Array, batches
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 from mrlink.mr_jobs.core.sparse import pairs_of
 from mrlink.mr_jobs.scores.candidates import all_candidates, count_candidates
 from mrlink.mr_jobs.scores.score import Score
 from mrlink.mr_jobs.scores.settings import Scoring
+from mrlink.mr_jobs.suggest.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
 from mrlink.mr_jobs.task.folding import folded, for_one_reducer
 from mrlink.mr_jobs.task.job import BlockJob, Records
 from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester

@@ -18,8 +18,9 @@ from mrjob.step import MRStep
 from mrlink.mr_jobs.core.blocks import Block, map_block
 from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.graph.links import numbered
-from mrlink.mr_jobs.graph.stored import DERIVED
+from mrlink.mr_jobs.graph.stored import derived_files
 from mrlink.mr_jobs.task.job import BlockJob, Records
+from mrlink.mr_jobs.task.protocol import keep_copy
 
 _PARQUET = {"compression": "zstd", "use_dictionary": ["type"], "write_statistics": False, "write_page_checksum": True}
 
@@ -27,6 +28,7 @@ _PARQUET = {"compression": "zstd", "use_dictionary": ["type"], "write_statistics
 @dataclasses.dataclass
 class Storing:
     columns: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # to keep, of links and of any reposts
+    panels: int = 1
 
 
 @dataclasses.dataclass
@@ -59,6 +61,7 @@ class StoreGraph(BlockJob[Storing, Stored]):
             "event": block.get("event", np.zeros(size, np.uint64)),
         }
         yield block["role"], {"table": pa.table({name: columns[name] for name in self.settings.columns[block["role"]]})}
+        self.use_up(block)
         self.advance(size)
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
@@ -73,9 +76,10 @@ class StoreGraph(BlockJob[Storing, Stored]):
                     writers[name] = opened.enter_context(writer)
                 writers[name].write_table(table)
         names = list(writers)
-        if not self.task.number:
-            shutil.copyfile(self.required_file("graph"), self.publish(DERIVED))
-            names.append(DERIVED)
+        for side, name in () if self.task.number else derived_files(self.settings.panels).items():
+            copy = keep_copy if self.site.is_last_reader else shutil.copyfile  # two that last must not be one file
+            copy(os.path.realpath(self.required_file(side)), self.publish(name))
+            names.append(name)
         self.summary.files = {
             name: (os.path.getsize(self.publish(name)), checksum(self.publish(name))) for name in names
         }

@@ -12,21 +12,19 @@ from typing import Any
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.analysis.overall import NO_PAIRS, as_pairs, best_pairs, floor_of
-from mrlink.mr_jobs.core.arrays import batches
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
-from mrlink.mr_jobs.core.sparse import pairs_of
+from mrlink.mr_jobs.core.sparse import Matrix, pairs_of
+from mrlink.mr_jobs.scores.candidates import Selection
 from mrlink.mr_jobs.scores.score import Score, passes
 from mrlink.mr_jobs.scores.settings import Scoring
-from mrlink.mr_jobs.scores.work import row_sizes
-from mrlink.mr_jobs.suggest.suggester import as_printed
+from mrlink.mr_jobs.suggest.overall import BestOfAll, as_pairs, best_pairs
+from mrlink.mr_jobs.suggest.suggester import Suggester, as_printed
 from mrlink.mr_jobs.suggest.table import Suggestions, columns_of
 from mrlink.mr_jobs.task.folding import folded, for_one_reducer
 from mrlink.mr_jobs.task.job import BlockJob, Records
 from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 from mrlink.mr_jobs.task.writing import PartWriter, Writing, Written
-
-_BATCH_ENTRIES = 1 << 20
 
 
 @dataclasses.dataclass
@@ -46,24 +44,27 @@ class TopN(BlockJob[Ranking, Written]):
     def open(self) -> None:
         self.suggester = open_suggester(self)
         self.scorer, self.graph, self.n = self.suggester.scorer, self.suggester.scorer.graph, self.settings.top_n or 0
-        self.floors: dict[Score, float] = {}  # they only rise, and spare later blocks most of their work
+        self.best_of_all = BestOfAll()
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
         return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
 
     def mapper_best_pairs(self, key: str, block: Block) -> Records:
-        n, sources = self.n, block["sources"]
-        result: Block = {}
-        for method in self.suggester.methods:
-            selection, best = self.suggester.selection(method), NO_PAIRS
-            for part in batches(np.minimum(row_sizes(self.graph, sources, [method], self.settings), n), _BATCH_ENTRIES):
-                floor = self.floors[method] = max(self.floors.get(method, selection.floor), floor_of(best, n))
-                lists = self.scorer.lists([method], sources[part], selection._replace(floor=floor))[method]
-                best = best_pairs(self.graph, [best, as_pairs(lists, sources[part])], n)
-            self.floors[method] = max(self.floors.get(method, selection.floor), floor_of(best, n))
-            result |= nest(method.name, best)
+        suggester, result = self.suggester.for_block(block), Block()
+        for method in suggester.methods:
+            result |= nest(method.name, self._best_pairs(suggester, method, block))
         self.advance(block["work"])
         yield key, result
+
+    def _best_pairs(self, suggester: Suggester, method: Score, block: Block) -> Block:
+        sources = block["sources"]
+        if brought := suggester.brought(method, block):
+            return best_pairs(self.graph, [as_pairs(brought, sources)], self.n)
+
+        def lists_of(rows: Array, selection: Selection) -> Matrix:
+            return suggester.scorer.lists([method], sources[rows], selection)[method]
+
+        return self.best_of_all.of(suggester, method, sources, lists_of)
 
     def mapper_weakest_links(self, key: str, block: Block) -> Records:
         """Scores are negated on the way, so that the weakest links are the best pairs."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers, run_starts
+from mrlink.mr_jobs.core.arrays import Array, offsets, ranges, row_numbers, run_starts
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
 
 NODE = np.uint32  # unsigned, so numba does not check for negative indices
@@ -34,6 +34,38 @@ def stack(matrices: list[Matrix]) -> Matrix:
     return Matrix(offsets(np.concatenate(sizes)), np.concatenate(indices), np.concatenate(values))
 
 
+def rows_of(matrix: Matrix, rows: Array) -> Matrix:
+    sizes = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    entries = ranges(matrix.indptr[rows], sizes)
+    return Matrix(offsets(sizes), matrix.indices[entries], matrix.values[entries] if len(matrix.values) else NO_VALUES)
+
+
+def spread(matrix: Matrix, rows: Array, count: int) -> Matrix:
+    """With its rows at these rising places among so many, and the others empty."""
+    sizes = np.zeros(count, np.int64)
+    sizes[rows] = np.diff(matrix.indptr)
+    return matrix._replace(indptr=offsets(sizes))
+
+
+def side_by_side(matrices: list[Matrix]) -> Matrix:
+    """Each row holds that of the first matrix, then that of the second, and so on."""
+    count, stacked = len(matrices[0].indptr) - 1, stack(matrices)
+    joined = rows_of(stacked, np.arange(count * len(matrices)).reshape(len(matrices), count).T.ravel())
+    return joined._replace(indptr=joined.indptr[:: len(matrices)].copy())
+
+
+def keys_of(matrix: Matrix) -> Array:
+    """One number for each entry's row and node."""
+    return row_numbers(matrix.indptr) << 32 | matrix.indices
+
+
+def union(matrices: list[Matrix]) -> tuple[Matrix, Array]:
+    """The sorted rows of all that any of them lists, with values of 0, and the place there of each of their entries."""
+    keys, place = np.unique(np.concatenate([keys_of(each) for each in matrices]), return_inverse=True)
+    indptr = np.searchsorted(keys, np.arange(len(matrices[0].indptr)) << 32)
+    return Matrix(indptr, keys.astype(NODE), np.zeros(len(keys))), place
+
+
 def keep(matrix: Matrix, mask: Array) -> Matrix:
     """Only the marked entries."""
     values = matrix.values[mask] if len(matrix.values) else NO_VALUES
@@ -48,9 +80,13 @@ def pack(name: str, matrix: Matrix) -> Block:
     return nest(name, matrix._asdict())
 
 
+def matrix_in(block: Block, name: str) -> Matrix:
+    return Matrix(**unnest(name, block))
+
+
 def unpack(name: str, block: Block) -> Matrix | None:
-    fields = unnest(name, block)
-    return Matrix(**fields) if fields else None
+    """If the block has it."""
+    return matrix_in(block, name) if f"{name}/indptr" in block else None
 
 
 def by_source(sources: Array, targets: Array) -> tuple[Array, Matrix, Array]:

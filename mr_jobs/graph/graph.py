@@ -1,14 +1,20 @@
-"""The prepared graph, as tasks map it. Nodes are numbered by falling degree, and then in the order of their ids."""
+"""The prepared graph, as tasks map it. Nodes are numbered by falling degree, and then in the order of their ids.
 
+A large graph is dealt into panels: node v belongs to panel v % panels. A task then sees every node's degree, but of
+the links only those of its panel's nodes, in two forms: matrix() has their whole rows, and columns() has every
+node's row, cut down to them. With one panel, those are the same. A task that is given no panel sees no links.
+"""
+
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, offsets, ranges
+from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, unnest
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.sparse import NO_VALUES, NODE, Matrix
-from mrlink.mr_jobs.graph.schema import MATRICES, VIA, MatrixName, PathKind, Values
+from mrlink.mr_jobs.core.sparse import NO_VALUES, NODE, Matrix, rows_of
+from mrlink.mr_jobs.graph.schema import MATRICES, PATHS, VIA, MatrixName, PathKind, Values, cut_name, stored_as
 
 if TYPE_CHECKING:
     from mrlink.mr_jobs.graph.names import Names
@@ -21,21 +27,38 @@ class Graph:
         self.position: Array = block["position"]  # of each node among all ids, in output order
         self.known: Array = block["known"]  # false for a node that only test links or --sources name
         self.size = len(self.position)
-        self.weighted = "neighbours/weight" in block
-        self._degrees: dict[str, Array] = {}
+        self.panel: int = block.get("panel", 0)
+        self.panels: int = block.get("panels", 1)
+        self.is_whole = "neighbours/degree" not in block  # else degrees are stored, as no task could count them
+        self.weighted = "neighbours/strength" in block
+        self._by_node: dict[str, Array] = {}
+
+    @property
+    def own_nodes(self) -> slice:
+        return slice(self.panel, self.size, self.panels)
+
+    def holds(self, nodes: Array) -> Array:
+        """Which of them are this panel's."""
+        return nodes % self.panels == self.panel
 
     def _stored_as(self, name: MatrixName) -> MatrixName:
-        return "neighbours" if MATRICES[name].only_if_directed and not self.directed else name
+        return stored_as(name, self.directed)
 
     def has(self, name: MatrixName) -> bool:
-        return f"{self._stored_as(name)}/indptr" in self.block
+        return f"{self._stored_as(name)}/{'indptr' if self.is_whole else 'degree'}" in self.block
 
     def matrix(self, name: MatrixName, values: Values = "weight") -> Matrix:
         """One of the matrices of the schema. One that the input lacks is empty."""
+        return self._stored(name, self._stored_as(name), values)
+
+    def columns(self, name: MatrixName) -> Matrix:
+        return self.matrix(name) if self.is_whole else self._stored(name, cut_name(self._stored_as(name)), "weight")
+
+    def _stored(self, name: MatrixName, key: str, values: Values) -> Matrix:
         if not self.has(name):
             return Matrix(self._no_entries, np.zeros(0, NODE), NO_VALUES)
-        block, name = self.block, self._stored_as(name)
-        return Matrix(block[f"{name}/indptr"], block[f"{name}/columns"], block.get(f"{name}/{values}", NO_VALUES))
+        block = self.block
+        return Matrix(block[f"{key}/indptr"], block[f"{key}/columns"], block.get(f"{key}/{values}", NO_VALUES))
 
     @lazy
     def _no_entries(self) -> Array:
@@ -43,9 +66,11 @@ class Graph:
 
     def degree(self, name: MatrixName = "neighbours") -> Array:
         name = self._stored_as(name)
-        if name not in self._degrees:
-            self._degrees.setdefault(name, np.diff(self.matrix(name).indptr).astype(float))  # threads may race
-        return self._degrees[name]
+        return self._stored_or(f"{name}/degree", lambda: np.diff(self.matrix(name).indptr).astype(float))
+
+    def _stored_or(self, key: str, make: Callable[[], Array]) -> Array:
+        found = self.block.get(key, self._by_node.get(key))
+        return self._by_node.setdefault(key, make()) if found is None else found  # threads may race
 
     def strength(self, name: MatrixName = "neighbours") -> Array:
         """Each row's total weight."""
@@ -53,12 +78,7 @@ class Graph:
 
     def rows(self, name: MatrixName, sources: Array, values: Values = "weight") -> Matrix:
         """The rows of the given nodes."""
-        matrix = self.matrix(name, values)
-        sizes = matrix.indptr[sources + 1] - matrix.indptr[sources]
-        entries = ranges(matrix.indptr[sources], sizes)
-        return Matrix(
-            offsets(sizes), matrix.indices[entries], matrix.values[entries] if len(matrix.values) else NO_VALUES
-        )
+        return rows_of(self.matrix(name, values), sources)
 
     def in_output_order(self) -> Array:
         numbers = self.block["number"]
@@ -92,9 +112,24 @@ class Graph:
 
     def paths(self, kind: PathKind) -> Array:
         """How many paths of this kind lead away from each node. On an undirected graph, every --via is "any"."""
-        return self.block[f"paths/{'any' if kind in VIA and not self.directed else kind}"]
+        kind = "any" if kind in VIA and not self.directed else kind
+        return self._stored_or(f"paths/{kind}", lambda: self._likely_paths(kind))
 
-    # How a kernel sees the sources of a run. scores.newcomer.Newcomer has the same three methods.
+    def _likely_paths(self, kind: PathKind) -> Array:
+        """No panel can count them, so each link is taken to lead to as many as the average link does."""
+        first, second, _ = PATHS[kind]
+        onward = self.paths("any") if kind == "three hops" else self.degree(second)
+        return self.degree(first).astype(np.float32) * np.float32(self.mean_along_links(first, onward))
+
+    def mean_along_links(self, name: MatrixName, by_node: Array) -> float:
+        """Of a value, over the nodes that the entries of a matrix lead to."""
+        arriving = self.degree(MATRICES[name].transpose_of or name)
+        return float(arriving @ by_node / max(arriving.sum(), 1))
+
+    # How a kernel sees the sources of a run, as an Origin of scores/candidates.py.
+
+    def row_of(self, sources: Array) -> Array:
+        return sources
 
     def own_rows(self, name: MatrixName, values: Values = "weight") -> Matrix:
         return self.matrix(name, values)

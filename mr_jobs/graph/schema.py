@@ -21,19 +21,34 @@ class Rule(NamedTuple):
     nodes: Literal["known", "present", "borrowed"] = "known"
     outlives_removal: bool = False  # its links to nodes that --max-degree removes stay
     stored: bool = True  # else it only says which nodes exist
+    transpose_of: MatrixName | None = None  # where paths go on along that one, so that panels need its columns
 
 
 MATRICES: dict[MatrixName, Rule] = {
-    "out": Rule("links", OUT, only_if_directed=True),  # followees
-    "in": Rule("links", IN, only_if_directed=True),  # followers
-    "neighbours": Rule("links", EITHER),
+    "out": Rule("links", OUT, only_if_directed=True, transpose_of="in"),  # followees
+    "in": Rule("links", IN, only_if_directed=True, transpose_of="out"),  # followers
+    "neighbours": Rule("links", EITHER, transpose_of="neighbours"),
     "reposted": Rule("reposts", OUT),
-    "reposted by": Rule("reposts", IN),
+    "reposted by": Rule("reposts", IN, transpose_of="reposted"),
     "test": Rule("test", OUT, nodes="present", outlives_removal=True),  # such a link counts as a miss
     "negatives": Rule("negatives", OUT, nodes="borrowed"),
     "known": Rule("known", EITHER, stored=False),  # nodes that the input lists without a link
     "asked": Rule("asked", EITHER, nodes="present", stored=False),  # sources that are to get popular accounts
 }
+
+
+def stored_as(name: MatrixName, directed: bool) -> MatrixName:
+    return "neighbours" if MATRICES[name].only_if_directed and not directed else name
+
+
+def cut_name(name: MatrixName) -> str:
+    """Under which a panel stores its columns of a matrix."""
+    return f"cut {name}"
+
+
+def panel_names(panels: int) -> list[str]:
+    """Of their files. A single panel is in the graph's own."""
+    return [f"panel-{panel}" for panel in range(panels if panels > 1 else 0)]
 
 
 class Steps(NamedTuple):
@@ -51,6 +66,7 @@ VIA: dict[Via, Steps] = {
     "any": Steps("neighbours", "neighbours", "neighbours"),
 }
 TO_REPOSTS = Steps("out", "reposted", "reposted by")
+PATHS: dict[PathKind, Steps] = {**VIA, "to reposts": TO_REPOSTS, "three hops": VIA["any"]}  # type: ignore[dict-item]
 
 
 @dataclasses.dataclass
@@ -99,7 +115,9 @@ class GraphSummary:
     test_links_of_known_nodes: int = 0
     test_links_of_unseen_nodes: int = 0
 
+    panels: int = 1
     paths: dict[PathKind, float] = dataclasses.field(default_factory=dict)
-    matrix_bytes: dict[str, int] = dataclasses.field(default_factory=dict)  # also of "names" and "paths"
+    # Also of "names" and "paths". With panels, of the largest, and "cut ..." are its columns.
+    matrix_bytes: dict[str, int] = dataclasses.field(default_factory=dict)
     hubs: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)  # id, degree and share of all paths
     time_percentiles: list[float] = dataclasses.field(default_factory=list)

@@ -3,9 +3,10 @@
     mrlink-graph.json   the manifest: the options that shaped the graph, and each file's size and checksum
     links-N.parquet     every line that was read, with its ids as text; these alone are the record
     reposts-N.parquet
-    derived.bin         the matrices, as kernels map them
+    derived.bin         the matrices, as kernels map them; of a graph in panels, only its nodes
+    panel-N.bin         the matrices of each panel, if there are several
 
-The derived file has a version of its own. A release that lays the matrices out differently raises that version, and
+The .bin files have a version of their own. A release that lays the matrices out differently raises that version, and
 builds them anew from the lines whenever it meets an older one.
 """
 
@@ -17,9 +18,15 @@ from typing import Any
 
 from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.errors import InputError
+from mrlink.mr_jobs.graph.schema import panel_names
 
 MANIFEST, DERIVED = "mrlink-graph.json", "derived.bin"
 FORMAT, VERSION, DERIVED_VERSION = "mrlink graph", 1, 1
+
+
+def derived_files(panels: int) -> dict[str, str]:
+    """Their names in the folder, by the names under which tasks get them."""
+    return {"graph": DERIVED} | {name: f"{name}.bin" for name in panel_names(panels)}
 
 
 @dataclasses.dataclass
@@ -59,6 +66,10 @@ class Manifest:
     @property
     def derived_is_current(self) -> bool:
         return bool(self.derived["version"] == DERIVED_VERSION)
+
+    @property
+    def panels(self) -> int:
+        return int(self.derived["summary"].get("panels", 1))
 
     def parts(self, role: str) -> list[str]:
         return sorted(name for name in self.files if name.startswith(f"{role}-"))

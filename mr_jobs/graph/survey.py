@@ -8,7 +8,7 @@ from mrlink.mr_jobs.core.arrays import Array, batches
 from mrlink.mr_jobs.core.sparse import NODE, pairs_of
 from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import TO_REPOSTS, VIA, GraphSummary, PathKind, Steps
+from mrlink.mr_jobs.graph.schema import PATHS, GraphSummary, PathKind, Steps
 
 _TIME_SAMPLE = 1 << 16
 _BATCH_ENTRIES = 1 << 22
@@ -17,11 +17,8 @@ _NAMED_HUBS = 5
 
 def path_kinds(directed: bool, reposts: bool) -> dict[PathKind, Steps]:
     """The counts of paths that a graph stores. Three hops are one step more than those of "any"."""
-    kinds: dict[PathKind, Steps] = {via: steps for via, steps in VIA.items() if directed or via == "any"}
-    if reposts:
-        kinds["to reposts"] = TO_REPOSTS
-    kinds["three hops"] = VIA["any"]
-    return kinds
+    needless = ("path", "followees", "followers") * (not directed) + ("to reposts",) * (not reposts)
+    return {kind: steps for kind, steps in PATHS.items() if kind not in needless}
 
 
 def count_paths(graph: Graph, threads: int) -> None:
@@ -40,7 +37,7 @@ def count_paths(graph: Graph, threads: int) -> None:
 
 def add_facts(graph: Graph, summary: GraphSummary) -> None:
     degree = graph.degree()
-    summary.entries = int(degree.sum())
+    summary.nodes, summary.entries, summary.panels = graph.size, int(degree.sum()), graph.panels
     kinds = path_kinds(graph.directed, graph.has("reposted"))
     summary.paths = {kind: float(graph.paths(kind).sum(dtype=float)) for kind in kinds}
     for name, array in graph.block.items():
@@ -54,9 +51,13 @@ def add_facts(graph: Graph, summary: GraphSummary) -> None:
     if len(times := graph.matrix("neighbours", "time").values):
         sample = times[:: len(times) // _TIME_SAMPLE + 1]
         summary.time_percentiles = np.quantile(sample, np.linspace(0, 1, 101), method="lower").tolist()
-    by_known_ends = sum(_known_ends_of_test_links(graph), np.zeros(3, np.int64)) // (1 if graph.directed else 2)
-    summary.test_links_of_unseen_nodes = int(by_known_ends[:2].sum())
-    summary.test_links_of_known_nodes = int(by_known_ends[1:].sum())
+
+
+def add_test_links(graph: Graph, summary: GraphSummary) -> None:
+    """Those of this panel."""
+    by_known_ends = sum(_known_ends_of_test_links(graph), np.zeros(3, np.int64))
+    summary.test_links_of_unseen_nodes += int(by_known_ends[:2].sum())
+    summary.test_links_of_known_nodes += int(by_known_ends[1:].sum())
 
 
 def _known_ends_of_test_links(graph: Graph) -> Iterator[Array]:
@@ -64,4 +65,4 @@ def _known_ends_of_test_links(graph: Graph) -> Iterator[Array]:
     for part in batches(graph.degree("test"), _BATCH_ENTRIES) if graph.has("test") else ():
         nodes = np.arange(part.start, part.stop)
         u, v = pairs_of(graph.rows("test", nodes), nodes)
-        yield np.bincount(graph.known[u].astype(np.int8) + graph.known[v], minlength=3)
+        yield np.bincount((graph.known[u].astype(np.int8) + graph.known[v])[graph.directed | (u < v)], minlength=3)

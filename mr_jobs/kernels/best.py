@@ -37,10 +37,12 @@ class Best(NamedTuple):
     nodes: Array  # [m, entry]
     scores: Array  # [m, entry]
     barred: Array  # [node] NOT_A_TARGET and RULED_OUT; with one more place, for a newcomer
-    existing: Matrix  # rows of nodes not to suggest; without rows if there are none
-    excluded: Matrix
+    floors: Array  # [row] a floor for each, if they differ
+    own_rows: Array  # [row] where the source's row is in the matrices of its own links
+    existing: Matrix  # one of those: nodes not to suggest; without rows if there are none
+    excluded: Matrix  # the same, by node
     mirror: Array  # [node] position in the output of each source, where a symmetric pair is to appear once
-    source: Array  # [1] the current one
+    source: Array  # [2] the current one, and its entry of own_rows
     stop: Array  # [1] set from outside when the run is interrupted
 
 
@@ -49,12 +51,18 @@ def is_stopped(stop: Array) -> bool:
     return bool(fresh_byte(stop))
 
 
+@inline
+def own_row(best: Best) -> int:
+    return best.source[1]  # type: ignore[no-any-return]
+
+
 @helper
-def _rule_out(best: Best, u: int, flag: int) -> None:
+def _rule_out(best: Best, flag: int) -> None:
+    u = best.source[0]
     best.barred[u] = best.barred[u] & NOT_A_TARGET | flag
-    for matrix in (best.existing, best.excluded):
+    for matrix, row in ((best.existing, own_row(best)), (best.excluded, u)):
         if len(matrix.indptr):
-            for v in row_of(matrix, u):
+            for v in row_of(matrix, row):
                 best.barred[v] = best.barred[v] & NOT_A_TARGET | flag
 
 
@@ -75,16 +83,17 @@ def restart(best: Best, m: int) -> None:
 @helper
 def open_row(best: Best, sources: Array, row: int) -> bool:
     """Begin a source's lists, unless the output has to grow first or the run has stopped."""
-    u = sources[row]
     if len(best.existing.indptr) and row + 2 < len(sources):
-        prefetch(best.existing.indptr, sources[row + 2])
-        prefetch(best.existing.indices, best.existing.indptr[sources[row + 1]])
+        prefetch(best.existing.indptr, best.own_rows[row + 2])
+        prefetch(best.existing.indices, best.existing.indptr[best.own_rows[row + 1]])
     for m in range(len(best.size)):
         if best.start[m] + best.k > best.nodes.shape[1] or is_stopped(best.stop):
             return False
+        if len(best.floors):
+            best.floor[m] = best.floors[row]
         restart(best, m)
-    best.source[0] = u
-    _rule_out(best, u, wide(RULED_OUT))
+    best.source[0], best.source[1] = sources[row], best.own_rows[row]
+    _rule_out(best, wide(RULED_OUT))
     return True
 
 
@@ -183,29 +192,32 @@ def close_row(best: Best, row: int) -> None:
                 sink(nodes, scores, size, wide(0), v, score)
         best.start[m] += best.size[m]
         best.ends[m, row + 1] = best.start[m]
-    _rule_out(best, best.source[0], wide(0))
+    _rule_out(best, wide(0))
 
 
 @kernel
 def select(best: Best, sources: Array, first_row: int, rows: Matrix) -> int:
-    """The best of rows that are already scored. Like every kernel that fills lists, returns the next row to do."""
+    """The best of rows that are already scored, of which several sets may be stacked.
+
+    Like every kernel that fills lists, it returns the next row to do.
+    """
     for row in range(first_row, len(sources)):
         if not open_row(best, sources, row):
             return row
-        offer(best, wide(0), row_of(rows, row), rows.values[rows.indptr[row] :], wide(1))
+        for at in range(row, len(rows.indptr) - 1, len(sources)):
+            offer(best, wide(0), row_of(rows, at), rows.values[rows.indptr[at] :], wide(1))
         close_row(best, row)
     return len(sources)
 
 
 @kernel
 def by_popularity(best: Best, sources: Array, first_row: int, own: Matrix, right: Array, order: Array) -> int:
-    """The best by right[v], times the size of u's row in own if that has rows. The order runs down right."""
+    """The best by right[v], times the size of the source's row in own if that has rows. The order runs down right."""
     for row in range(first_row, len(sources)):
-        u = sources[row]
         if not open_row(best, sources, row):
             return row
         nodes, scores = best.nodes[0, best.start[0] :], best.scores[0, best.start[0] :]
-        left = len(row_of(own, u)) if len(own.indptr) else 1
+        left = len(row_of(own, own_row(best))) if len(own.indptr) else 1
         for v in order:
             score = left * right[v]
             if best.size[0] == best.k or score <= 0 or score < best.floor[0]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.best import Best, bar_for, can_enter
+from mrlink.mr_jobs.kernels.best import Best, bar_for, can_enter, own_row
 from mrlink.mr_jobs.kernels.hubs import Unread
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, wide
@@ -85,7 +85,7 @@ def _need(best: Best, paths: Paths, c: int, v: int, most: float, lists_left: int
         need = bar_for(v, best.bar[c], best.high_bar[c], best.last[c])
         is_count = not len(paths.mix) and most == lists_left  # no hub's share is above 1
         return float(np.ceil(need)) if is_count else need
-    own, terms = float(len(row_of(paths.first, best.source[0]))), terms_of(paths.divisor, c)
+    own, terms = float(len(row_of(paths.first, own_row(best)))), terms_of(paths.divisor, c)
     need = np.inf
     for shared in range(lists_left, 0, -1):
         if not can_enter(best, c, v, shared / divisor_of(terms, own, larger(least_size, float(shared)), float(shared))):
@@ -101,7 +101,7 @@ def catch_in_window(
     """Go on from the start, by up to so many entries of a list. Returns the next start and the count of seen nodes."""
     cursors, first_at, links, end = (
         search.cursors[:hubs],
-        paths.first.indptr[best.source[0]],
+        paths.first.indptr[own_row(best)],
         paths.second,
         lists.cuts[window + 1],
     )

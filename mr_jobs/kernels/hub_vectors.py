@@ -12,17 +12,17 @@ from mrlink.mr_jobs.kernels.jit import brief, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of, value_at
 from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins, is_thinned
-from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, pass_down
+from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, outlet_of, pass_down
 
 _LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded
 
 
 @brief
-def lacking_hubs(first_hop: Matrix, sources: Array, ready: Array, found: Array) -> int:
+def lacking_hubs(first_hop: Matrix, rows: Array, ready: Array, found: Array) -> int:
     """List the sources' hubs that are not ready, once each. found has room for all, and ready is left as it was."""
     count = 0
-    for u in sources:
-        for z in row_of(first_hop, u):
+    for row in rows:
+        for z in row_of(first_hop, row):
             if z >= len(ready):
                 break
             if not ready[z]:
@@ -36,23 +36,29 @@ def lacking_hubs(first_hop: Matrix, sources: Array, ready: Array, found: Array) 
 @kernel
 def fill_vectors(
     best: Best, hubs: Array, first_row: int, walk: Walk, twins: Twins, vectors: Vectors, heaviest: Array,
-    paths: Array, sums: Sums,
+    sums: Sums,
 ) -> int:  # fmt: skip
     """Fill in all but the best nodes, which go to the lists. heaviest is each hub's largest weight."""
-    outlets, own = walk.outlets, walk.forward
+    outlets, own = walk.outlets, walk.early
     for row in range(first_row, len(hubs)):
         if not open_row(best, hubs, row):
             return row
         z, size, missed = hubs[row], wide(0), 0.0
         first, last = own.indptr[z], own.indptr[z + 1]
-        table = open_table(sums, wide(smaller(1.01 * paths[z] + last - first, len(outlets))))
+        paths = wide(outlets[outlet_of(walk, z)].size)
+        for at in range(first, last):
+            prefetch(outlets, outlet_of(walk, own.indices[smaller(at + 16, last - 1)]))
+            paths += outlets[outlet_of(walk, own.indices[at])].size
+        table = open_table(sums, smaller(paths, len(walk.scale)))
         for at in range(first, last + 1):  # z's neighbours, and then z, to which the walk restarts
-            prefetch(outlets, own.indices[smaller(at + 8, last - 1)])
-            later = outlets[own.indices[smaller(at + 3, last - 1)]]
-            prefetch_list(own.indices, later.start, later.size)
+            if at + 8 < last:
+                prefetch(outlets, outlet_of(walk, own.indices[at + 8]))
+                later = outlets[outlet_of(walk, own.indices[at + 3])]
+                prefetch_list(walk.forward.indices, later.start, later.size)
             y, held = (own.indices[at], walk.scale[z] * value_at(own, at)) if at < last else (z, walk.restart)
-            rate, links = larger(held * outlets[y].factor, TINY), own
-            start, end = outlets[y].start, outlets[y].start + outlets[y].size
+            outlet = outlets[outlet_of(walk, y)]
+            rate, links = larger(held * outlet.factor, TINY), walk.forward
+            start, end = outlet.start, outlet.start + outlet.size
             if is_thinned(twins, y):
                 links = twins.thinned
                 start, end = np.uint64(links.indptr[y]), np.uint64(links.indptr[y + 1])

@@ -233,7 +233,7 @@ def walk_lists(
         size, hubs, giants = pending.pushing, pending.hubs, pending.touched
         if through_hubs:
             size, hubs, giants = pending.row.size, wide(0), wide(0)
-            set_rates(walk.outlets, sums, walker.entries, size)
+            set_rates(walk, sums, walker.entries, size)
         tails, entries = 0.0, walker.entries[:size]
         for i in range(hubs):
             z = shares.hubs[i]

@@ -4,7 +4,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
-from mrlink.mr_jobs.kernels.instructions import prefetch_ahead
+from mrlink.mr_jobs.kernels.instructions import prefetch, prefetch_ahead, smaller
 from mrlink.mr_jobs.kernels.jit import inline, kernel, view
 
 
@@ -40,6 +40,25 @@ def row_sums(matrix: Matrix, rows: Array, vector: Array, sums: Array) -> None:
             prefetch_ahead(vector, matrix.indices, position)
             total += vector[matrix.indices[position]]
         sums[i] = total
+
+
+@kernel
+def transpose(matrix: Matrix, result: Matrix) -> None:
+    """The result's row pointers start at zero. They count the entries, and then run back down from each row's end."""
+    columns, ends = matrix.indices, result.indptr
+    for at in range(len(columns)):
+        prefetch_ahead(ends, columns, at)
+        ends[columns[at]] += 1
+    for v in range(1, len(ends)):
+        ends[v] += ends[v - 1]
+    for u in range(len(matrix.indptr) - 2, -1, -1):
+        for at in range(matrix.indptr[u + 1] - 1, matrix.indptr[u] - 1, -1):
+            prefetch(ends, columns[at - smaller(at, 32)])
+            prefetch(result.indices, ends[columns[at - smaller(at, 16)]] - 1)
+            ends[columns[at]] -= 1
+            result.indices[ends[columns[at]]] = u
+            if len(matrix.values):
+                result.values[ends[columns[at]]] = matrix.values[at]
 
 
 @kernel

@@ -24,6 +24,7 @@ from mrlink.mr_jobs.kernels.walks import (
     Walker,
     add_to,
     close_row_of_x,
+    early_list,
     pass_down,
     set_rates,
     walk_on,
@@ -46,6 +47,7 @@ class Vectors(NamedTuple):
     missed: Array  # [z] the most by which any of those values is short
     signatures: Array  # [y] see hubs.py
     first_hop: Matrix  # the sources' links
+    own_rows: Array  # [row] where each source's are
     first_scale: float  # of those links, if it is not the source's own
 
 
@@ -113,20 +115,21 @@ def open_pending(
     read_all: bool, stop: Array,
 ) -> Pending:  # fmt: skip
     """Walk up to the last of so many multiplies. With read_all, the row gets the lists of all the source's hubs."""
-    links, (start, end) = walk.forward, head_of(vectors.first_hop, u, walk.hubs)
+    links, (start, end) = walk.early, head_of(vectors.first_hop, vectors.own_rows[at], walk.hubs)
     hubs, long_lists, entries, spare = wide(end - start), 0, 0, wide(0)
     for i in range(hubs - 1, -1, -1):
         z = shares.hubs[i] = vectors.first_hop.indices[start + np.uint64(i)]
         scale = vectors.first_scale if vectors.first_scale else walk.scale[u]
         shares.amounts[i] = larger(scale * value_at(vectors.first_hop, start + np.uint64(i)), TINY)
-        entries += walk.outlets[z].size
+        _, first, count = early_list(walk, z)
+        entries += count
         long_lists += entries > walk.worth_reading
-        spare += 1 + walk.outlets[z].size * (read_all or not long_lists)
-        prefetch(links.indices, walk.outlets[z].start)
+        spare += 1 + count * (read_all or not long_lists)
+        prefetch(links.indices, first)
     row = walk_on(walk, walker, sums, x, at, u, steps - 1, spare, stop)
-    set_rates(walk.outlets, sums, walker.entries, row.size)
+    set_rates(walk, sums, walker.entries, row.size)
     pushed = smaller(wide(walk.reaching[bin_of(_PUSHED_SIZE * row.size * walk.mean_weight)]), walk.giants)
-    touched = _push_to_giants(links, walker.entries[: row.size], pushed, shares.sums, shares.touched)
+    touched = _push_to_giants(walk.forward, walker.entries[: row.size], pushed, shares.sums, shares.touched)
     giants = walk.giants if long_lists else pushed
     while read_all and pushed < giants:  # the entries will not stay Y's
         shares.sums[pushed] = pull_from_y(walk.backward, sums, row.table, walker.entries[: row.size], np.uint32(pushed))
@@ -139,8 +142,8 @@ def open_pending(
         sums.slot, sums.clock, sums.nodes, sums.values[len(sums.nodes) :], sums.bound, sums.bars, sums.hopefuls
     )
     for i in range(hubs):
-        z, outlet = shares.hubs[i], walk.outlets[shares.hubs[i]]
-        rate, start, end = larger(shares.amounts[i] * outlet.factor, TINY), outlet.start, outlet.start + outlet.size
+        z, (scale, start, count) = shares.hubs[i], early_list(walk, shares.hubs[i])
+        rate, end = larger(shares.amounts[i] * scale, TINY), start + count
         if read_all or i >= long_lists:
             size = pass_down(links, start, end, rate, beside if i < long_lists else sums, row.table, size)
             continue

@@ -9,7 +9,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.kernels.accumulator import Sums, Table, is_touched, open_table, touch
-from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, is_barred, keeps_all, offer, open_row
+from mrlink.mr_jobs.kernels.best import Best, bar_for, close_row, is_barred, keeps_all, offer, open_row, own_row
 from mrlink.mr_jobs.kernels.hub_lists import HubLists, Search, catch_in_window, most_from, open_window
 from mrlink.mr_jobs.kernels.hubs import MOST_COUNTED, NAMED_HUBS, forget_unread, head_of, leave_unread
 from mrlink.mr_jobs.kernels.instructions import add_four, any_of_four, larger, leading_zeros, prefetch, smaller
@@ -91,7 +91,7 @@ def _add_hubs(
     values: Array,
 ) -> None:  # fmt: skip
     """Complete the sums of those nodes that have a chance by their signatures. The others stay too low to enter."""
-    width, u, doubtful = paths.share.shape[1], best.source[0], 0
+    width, u, doubtful = paths.share.shape[1], own_row(best), 0
     own, more, by_bit = float(len(row_of(paths.first, u))), search.more, search.by_bit
     for i in range(len(nodes)):
         bits = lists.signatures[nodes[i]] & signature
@@ -141,7 +141,7 @@ def _offer_candidates(
 ) -> None:  # fmt: skip
     """Offer these nodes from the first on, and clear their sums, which are in the same places of the accumulator."""
     width, hopefuls, step = paths.share.shape[1], sums.hopefuls, 32
-    own = float(len(row_of(paths.first, best.source[0])))
+    own = float(len(row_of(paths.first, own_row(best))))
     while first < len(candidates):
         nodes, values = candidates[first : first + step], sums.values[first * width :]
         kept = _find_hopefuls(best, paths, sums, own, nodes, values)
@@ -233,7 +233,7 @@ def two_hop_lists(
     width = paths.share.shape[1]
     heads = Paths(paths.first, lists.heads, paths.arriving, paths.share, paths.mix, paths.divisor, paths.least_arriving)
     for row in range(first_row, len(sources)):
-        u = sources[row]
+        u = best.own_rows[row]
         if not open_row(best, sources, row):
             return row
         (hubs, others), first_at = _count_unread(paths, lists, u), paths.first.indptr[u]

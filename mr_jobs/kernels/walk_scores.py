@@ -63,12 +63,13 @@ def _pull_beside_long_lists(
     walk: Walk, signatures: Array, shares: Shares, sums: Sums, pending: Pending, v: int
 ) -> float:
     links, total, at = walk.backward, 0.0, np.uint64(walk.backward.indptr[v + 1])
+    whole = walk.forward  # walks with hubs follow links both ways, so a node's row lists those that reach it
     for y in row_of(links, v):
         prefetch(signatures, y)
-        prefetch(links.indptr, y)
+        prefetch(whole.indptr, y)
     for y in row_of(links, v):
         if y >= walk.giants and signatures[y] & pending.signature:
-            prefetch(links.indices, links.indptr[y])
+            prefetch(whole.indices, whole.indptr[y])
             prefetch(walk.scale, y)
     while at > np.uint64(links.indptr[v]):
         at -= _ONE
@@ -77,7 +78,7 @@ def _pull_beside_long_lists(
         if y < walk.giants:
             value += shares.unread_sum[y]
         elif signatures[y] & pending.signature:
-            value += _from_hubs(links, shares.unread_rate, y, shares.hubs[pending.unread - 1])
+            value += _from_hubs(whole, shares.unread_rate, y, shares.hubs[pending.unread - 1])
         if value:
             total += value * walk.scale[y] * value_at(links, at)
     return total
@@ -108,6 +109,8 @@ def walk_pairs(
     for at in range(len(sources)):
         if is_stopped(stop):
             return
+        if asked.indptr[at] == asked.indptr[at + 1]:
+            continue
         pending = open_pending(walk, vectors, walker, shares, sums, x, at, sources[at], steps, np.bool_(False), stop)
         for pair in range(asked.indptr[at], asked.indptr[at + 1]):
             asked.values[pair] = score_of(walk, vectors, walker, shares, sums, pending, asked.indices[pair])
@@ -132,7 +135,7 @@ def walk_whole_rows(
             entries[i].factor = sums.values[place_of(sums, row.table, row.size, order[i])[0]]
         for i in range(row.size):
             sums.nodes[i], sums.values[i] = order[i], entries[i].factor
-        paths += set_rates(walk.outlets, sums, entries, row.size)
+        paths += set_rates(walk, sums, entries, row.size)
         close_row_of_x(sums, row)
         table = open_table(sums, paths)
         size = pass_on(walk.forward, entries[: row.size], sums, table)

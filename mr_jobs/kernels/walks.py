@@ -2,6 +2,9 @@
 
 A row lives in the accumulator, in the order in which its nodes were first reached. Where a walk has hubs, the source
 passes nothing to them here: their shares are kept apart, as pending.py explains.
+
+In a panel, a multiply before the last reaches only the panel's nodes, and the last starts only from them. It then
+gives the part of each score that passes through that panel.
 """
 
 from typing import NamedTuple
@@ -13,11 +16,12 @@ from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.accumulator import Sums, Table, open_table, touch
 from mrlink.mr_jobs.kernels.best import Best, is_stopped
 from mrlink.mr_jobs.kernels.hubs import head_of
-from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_ahead, prefetch_list, smaller
+from mrlink.mr_jobs.kernels.instructions import choose, larger, prefetch, prefetch_ahead, prefetch_list, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
 
 TINY = 5e-324  # what is passed on never underflows to zero, which would mean that a node was not reached
 NO_NODE = (1 << 32) - 1
+_AHEAD = 32
 
 # A node's list, and what is needed to pass something down it, in one cache line. For a node of the graph, the factor
 # is its scale. For an entry of a row, it is the rate that each neighbour gets. first is the list's head, or NO_NODE.
@@ -25,9 +29,12 @@ OUTLET = np.dtype([("factor", float), ("start", np.uint64), ("size", np.uint32),
 
 
 class Walk(NamedTuple):
-    forward: Matrix
+    forward: Matrix  # the links of the last multiply
     backward: Matrix  # its transpose
-    outlets: Array  # [z] OUTLET
+    early: Matrix  # the links of the multiplies before it; with one panel, forward
+    panel: np.uint32
+    panels: np.uint32
+    outlets: Array  # OUTLET into forward, for each of the panel's nodes, and then an empty one
     scale: Array  # [z]
     restart: float
     flows: bool  # PropFlow: only nodes reached for the first time pass anything on, and all levels add up
@@ -53,15 +60,46 @@ class Row(NamedTuple):
     reached: int
 
 
+@inline
+def outlet_of(walk: Walk, y: int) -> np.uint32:
+    """Its place among the outlets."""
+    if walk.panels == 1:
+        return np.uint32(y)
+    place = np.uint32(np.uint32(y) // walk.panels)
+    return choose(place * walk.panels + walk.panel == y, place, np.uint32(len(walk.outlets) - 1))
+
+
 @helper
-def set_rates(outlets: Array, sums: Sums, entries: Array, size: int) -> int:
-    """Get the row's entries ready to be passed on. Returns the number of paths that lead on from them."""
-    paths, nodes = 0, sums.nodes[:size]
+def set_rates(walk: Walk, sums: Sums, entries: Array, size: int) -> int:
+    """Get the row's entries ready for the last multiply. Returns the number of paths that lead on from them."""
+    paths, nodes, outlets = 0, sums.nodes[:size], walk.outlets
     for i in range(size):
-        prefetch_ahead(outlets, nodes, i)
-        outlet, entry, value = outlets[nodes[i]], entries[i], sums.values[i]
+        prefetch(outlets, outlet_of(walk, nodes[smaller(i + _AHEAD, size - 1)]))
+        outlet, entry, value = outlets[outlet_of(walk, nodes[i])], entries[i], sums.values[i]
         entry.factor, entry.start = larger(value * outlet.factor, TINY), outlet.start
         entry.size, entry.first = (outlet.size, outlet.first) if value else (np.uint32(0), np.uint32(NO_NODE))
+        paths += entry.size
+    return paths
+
+
+@inline
+def early_list(walk: Walk, y: int) -> tuple[float, np.uint64, np.uint32]:
+    """The node's scale, and the start and size of its row of early."""
+    if walk.panels == 1:
+        return walk.outlets[y].factor, walk.outlets[y].start, walk.outlets[y].size
+    start = walk.early.indptr[y]
+    return walk.scale[y], np.uint64(start), np.uint32(walk.early.indptr[y + 1] - start)
+
+
+@helper
+def _set_early_rates(walk: Walk, sums: Sums, entries: Array, size: int) -> int:
+    paths, nodes = 0, sums.nodes[:size]
+    for i in range(size):
+        if walk.panels == 1:
+            prefetch_ahead(walk.outlets, nodes, i)
+        (scale, start, count), entry = early_list(walk, nodes[i]), entries[i]
+        entry.factor, entry.start = larger(sums.values[i] * scale, TINY), start
+        entry.size = count if sums.values[i] else np.uint32(0)
         paths += entry.size
     return paths
 
@@ -131,14 +169,14 @@ def walk_on(
     for _ in range(steps):
         if is_stopped(stop):
             break
-        paths = set_rates(walk.outlets, sums, walker.entries, size)
+        paths = _set_early_rates(walk, sums, walker.entries, size)
         for i in range(size if walk.hubs and not seeded else 0):
             if sums.nodes[i] == u:
-                start, end = head_of(walk.forward, u, walk.hubs)
+                start, end = head_of(walk.early, u, walk.hubs)
                 walker.entries[i].start, walker.entries[i].size = end, walker.entries[i].size - (end - start)
         close_row_of_x(sums, Row(table, size, reached))
         table = open_table(sums, paths + len(walk.seeds.indices) + 1 + spare)
-        size = pass_on(walk.forward, walker.entries[:size][::-1], sums, table)
+        size = pass_on(walk.early, walker.entries[:size][::-1], sums, table)
         for i in range(len(walk.seeds.indices) if walk.restart else 0):
             size = add_to(sums, table, size, walk.seeds.indices[i], walk.seeds.values[i])
         if walk.restart and not seeded:

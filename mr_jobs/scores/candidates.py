@@ -1,12 +1,13 @@
 """Who is a candidate: for a source u, every other node that u does not follow, or is not linked with."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, row_numbers
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NO_VALUES, NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName, Values
 
@@ -15,7 +16,10 @@ _TAKEN: MatrixName = "out"
 
 
 class Origin(Protocol):
-    """The sources' own links. They are the graph's, unless a Newcomer stands in for them."""
+    """The sources' own links. They are the graph's, unless a Newcomer stands in, or a block carries them."""
+
+    def row_of(self, sources: Array) -> Array:
+        """Where own_rows() has each."""
 
     def own_rows(self, name: MatrixName, values: Values = "weight") -> Matrix: ...
 
@@ -41,10 +45,12 @@ class Selection(NamedTuple):
     excluded: Matrix = NO_ROWS
     targets: Targets | None = None
     mirror: Array = NOBODY  # each source's place in the output, where a symmetric pair is to appear only once
+    floors: Array = NO_VALUES  # one for each source, in place of floor
+    row_of: Callable[[Array], Array] = lambda sources: sources  # that of the Origin
 
 
 def best_candidates(origin: Origin, k: int, keep_existing: bool = False) -> Selection:
-    return Selection(k, existing=NO_ROWS if keep_existing else origin.own_rows(_TAKEN))
+    return Selection(k, existing=NO_ROWS if keep_existing else origin.own_rows(_TAKEN), row_of=origin.row_of)
 
 
 def all_candidates(graph: Graph) -> Selection:

@@ -18,7 +18,7 @@ _LEAST_HEAVY, _MOST_HEAVY = 32, 2048
 
 def hub_lists_for(scorer: Scorer, steps: Steps, selection: Selection, divided: bool) -> HubLists:
     graph, heavy_count = scorer.graph, _LEAST_HEAVY
-    weighted = len(graph.matrix(steps.second).values) > 0
+    weighted = len(graph.columns(steps.second).values) > 0
     if weighted and selection.k < graph.size:
         heavy_count = min(max(heavy_count, 1 << (3 * selection.k // 2).bit_length()), _MOST_HEAVY)
     keeps_all = selection.k >= graph.size and selection.floor <= 0
@@ -26,7 +26,7 @@ def hub_lists_for(scorer: Scorer, steps: Steps, selection: Selection, divided: b
 
 
 def _hub_lists(scorer: Scorer, steps: Steps, keeps_all: bool, only_if_long: bool, heavy_count: int) -> HubLists:
-    graph, onward = scorer.graph, scorer.graph.matrix(steps.second)
+    graph, onward = scorer.graph, scorer.graph.columns(steps.second)
     hubs = 0 if keeps_all else count_long_lists(graph, steps.second, only_if_long)
     cuts = _cuts(graph, count_giants(graph) if hubs > NAMED_HUBS else 0) if hubs else np.zeros(1, np.int64)
     starts = np.empty((hubs, len(cuts)), np.uint64)

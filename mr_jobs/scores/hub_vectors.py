@@ -8,7 +8,7 @@ from mrlink.mr_jobs.kernels.hub_vectors import fill_vectors, lacking_hubs
 from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins
 from mrlink.mr_jobs.kernels.walks import Walk
-from mrlink.mr_jobs.scores.candidates import Selection, Targets
+from mrlink.mr_jobs.scores.candidates import NOBODY, Selection, Targets
 from mrlink.mr_jobs.scores.hubs import signatures
 from mrlink.mr_jobs.scores.scorer import Scorer
 
@@ -30,17 +30,19 @@ class HubVectors:
             missed=np.zeros(hubs),
             signatures=scorer.once(signatures, "neighbours", hubs)[0],
             first_hop=NO_ROWS,
+            own_rows=NOBODY,
             first_scale=0.0,
         )
         self.heaviest = np.ones(hubs)
-        if len(links.values) and hubs:
-            self.heaviest = np.maximum.reduceat(links.values[: links.indptr[hubs]], links.indptr[:hubs])
+        if len(links.values) and len(listing := np.flatnonzero(np.diff(links.indptr[: hubs + 1]))):
+            self.heaviest[listing] = np.maximum.reduceat(links.values[: links.indptr[hubs]], links.indptr[listing])
 
-    def fill_in(self, scorer: Scorer, first_hop: Matrix, sources: Array) -> None:
+    def fill_in(self, scorer: Scorer, first_hop: Matrix, rows: Array) -> None:
+        """For the sources with these rows."""
         if not self.missing:
             return
         lacking = scorer.workspace.spare_nodes
-        hubs = lacking[: lacking_hubs(first_hop, sources, self.ready, lacking)].copy()
+        hubs = lacking[: lacking_hubs(first_hop, rows, self.ready, lacking)].copy()
         while len(hubs):
             batch, hubs = hubs[:_AT_ONCE], hubs[_AT_ONCE:]
             self._fill(scorer, batch)
@@ -48,7 +50,7 @@ class HubVectors:
 
     def _fill(self, scorer: Scorer, hubs: Array) -> None:
         space, vectors = scorer.workspace, self.vectors
-        arguments = self.walk, self.twins, vectors, self.heaviest, scorer.graph.paths("any"), space.sums
+        arguments = self.walk, self.twins, vectors, self.heaviest, space.sums
         [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()
         sizes = np.diff(lists.indptr)
         places = hubs[row_numbers(lists.indptr)], ranges(np.zeros_like(sizes), sizes)

@@ -61,5 +61,5 @@ def signatures(scorer: Scorer, onward: MatrixName, hubs: int) -> tuple[Array, Ar
     if hubs:
         from mrlink.mr_jobs.kernels.hubs import sign
 
-        sign(scorer.graph.matrix(onward), hubs, words, counts)
+        sign(scorer.graph.columns(onward), hubs, words, counts)
     return words, counts

@@ -17,6 +17,9 @@ class Newcomer:
         self._with_links, self._empty = pointers
         self._with_links[node : node + 2] = 0, len(self.links)  # kernels read only their source's two pointers
 
+    def row_of(self, sources: Array) -> Array:
+        return sources
+
     def own_rows(self, name: MatrixName, values: Values = "weight") -> Matrix:
         stored = self.graph.matrix(name, values)
         if name in ("out", "neighbours") or (name == "in" and not self.graph.directed):

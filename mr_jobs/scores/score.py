@@ -48,6 +48,7 @@ class Score:
     needs_model = False
     dense = False  # nearly every pair has a score, so whole rows are never listed; see tally()
     leaves_links_out = False  # it has without_link()
+    by_panels = False  # it can list its best where no task has the whole graph
     counts = ""  # what it counts, if evaluate should show the chance of a link by that count
     parts: tuple[Score, ...] = ()  # the scores whose whole rows it is made from
 
@@ -112,6 +113,10 @@ class Score:
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         """Those that it reads."""
         return ()
+
+    def own_matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
+        """Those in which it reads the source's row."""
+        return list(self.matrices(scoring))[:1]
 
     def __repr__(self) -> str:
         return self.name

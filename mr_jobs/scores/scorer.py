@@ -97,7 +97,7 @@ class Scorer:
         return result
 
     def select(self, sources: Array, selection: Selection, rows: Matrix, in_full: bool = False) -> Matrix:
-        """The best of rows that are already scored."""
+        """The best of rows that are already scored. Several sets of them may be stacked."""
         from mrlink.mr_jobs.kernels.best import select
 
         return self.workspace.bind_kernel(select, sources, selection, [in_full], rows)()[0]
@@ -122,10 +122,18 @@ class Scorer:
 
     def entries(self, matrix: MatrixName, sources: Array, targets: Array, values: Values = "weight") -> Array:
         """A matrix's value for each pair, or 0."""
-        from mrlink.mr_jobs.kernels.pairs import entries
+        return _entries(self.graph.matrix(matrix, values), sources, targets)
 
-        entries(self.graph.matrix(matrix, values), sources, targets, found := np.empty(len(sources)))
-        return found
+    def own_entries(self, matrix: MatrixName, sources: Array, targets: Array, values: Values = "weight") -> Array:
+        """The same, where the first of each pair is a source of the run."""
+        return _entries(self.origin.own_rows(matrix, values), self.origin.row_of(sources), targets)
+
+
+def _entries(matrix: Matrix, rows: Array, targets: Array) -> Array:
+    from mrlink.mr_jobs.kernels.pairs import entries
+
+    entries(matrix, rows, targets, found := np.empty(len(rows)))
+    return found
 
 
 def check_finite(*values: Array) -> None:

@@ -26,6 +26,10 @@ class Scoring:
         return self.threshold is not None or self.top_k > 100
 
     @property
+    def ranks_all_pairs(self) -> bool:
+        return self.top_n is not None or self.threshold is not None
+
+    @property
     def lists_everything(self) -> bool:
         return self.threshold is not None and self.threshold <= 0 and self.top_n is None
 

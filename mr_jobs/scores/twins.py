@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, offsets, run_starts
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, keep
+from mrlink.mr_jobs.core.arrays import Array, batches, offsets, run_starts
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, keep, rows_of, stack
 from mrlink.mr_jobs.kernels.twins import Twins, first_twins
 from mrlink.mr_jobs.scores import hubs
 from mrlink.mr_jobs.scores.candidates import NOBODY, Targets
 from mrlink.mr_jobs.scores.scorer import Scorer
 
 NO_TWINS = Twins(NOBODY, np.zeros(0, bool), np.zeros(0, bool), NO_ROWS)
+_BATCH_ENTRIES = 1 << 22
 
 
 def _sets(scorer: Scorer, first_node: int) -> tuple[Array, Array]:
     """The members of the large sets, one set after another, and a label for each member's set."""
     graph, least = scorer.graph, hubs.LEAST_DEGREE
-    links, degree = graph.matrix("neighbours"), graph.degree()
+    links, degree = graph.columns("neighbours"), graph.degree()
+    nodes = (first_node + np.flatnonzero(links.indptr[first_node + 1 :] > links.indptr[first_node:-1])).astype(NODE)
     # Every neighbour of a large set has a long list. The last one has the shortest.
-    last = links.indices[links.indptr[first_node + 1 : np.count_nonzero(degree) + 1] - 1]
-    nodes = (first_node + np.flatnonzero(last < np.count_nonzero(degree >= least))).astype(NODE)
+    nodes = nodes[links.indices[links.indptr[nodes + 1] - 1] < np.count_nonzero(degree >= least)]
     if len(nodes) < least:
         return NOBODY, NOBODY
     first_twins(links, nodes, np.full(2 * len(nodes), -1, np.int32), labels := np.empty(len(nodes), np.int32))
@@ -32,7 +33,7 @@ def find_twins(scorer: Scorer, first_node: int, targets: Targets | None) -> Twin
     graph, (members, labels) = scorer.graph, scorer.once(_sets, first_node)
     if not len(members):
         return NO_TWINS
-    listing = np.unique(graph.rows("neighbours", members[run_starts(labels)]).indices)
+    listing = np.unique(rows_of(graph.columns("neighbours"), members[run_starts(labels)]).indices)
     dropped, following = np.zeros(graph.size, bool), np.zeros(graph.size, NODE)
     dropped[members] = True
     if targets:
@@ -41,8 +42,8 @@ def find_twins(scorer: Scorer, first_node: int, targets: Targets | None) -> Twin
     dropped[members[run_starts(labels)]] = False
     following[members[:-1]] = np.where(labels[:-1] == labels[1:], members[1:], 0)
 
-    rows = graph.rows("neighbours", listing)
-    rows = keep(rows, ~dropped[rows.indices])
+    parts = (graph.rows("neighbours", listing[part]) for part in batches(graph.degree()[listing], _BATCH_ENTRIES))
+    rows = stack([keep(each, ~dropped[each.indices]) for each in parts])
     is_thinned, sizes = np.zeros(listing[-1] + 1, bool), np.zeros(listing[-1] + 1, np.int64)
     is_thinned[listing], sizes[listing] = True, np.diff(rows.indptr)
     return Twins(following, dropped, is_thinned, rows._replace(indptr=offsets(sizes)))

@@ -43,6 +43,8 @@ class TwoHopScore(Score):
     divisor: Divisor = Divisor()  # noqa: RUF009
     counts: str = ""
 
+    by_panels = True
+
     def steps(self, scoring: Scoring) -> Steps:
         raise NotImplementedError
 
@@ -74,7 +76,7 @@ class TwoHopScore(Score):
         from mrlink.mr_jobs.kernels.pairs import divide_pairs, two_hop_pairs
 
         paths, sums = self.paths_from_both_ends(scorer, together), np.zeros((len(together), len(sources)))
-        two_hop_pairs(sources, targets, paths, sums)
+        two_hop_pairs(scorer.origin.row_of(sources), targets, paths, sums)
         if len(paths.divisor):
             first, _, arriving = self.steps(scorer.scoring)
             left, right = set_sizes or (
@@ -100,7 +102,7 @@ def checking_finite(fill: Lister) -> Lister:
 def _paths(scorer: Scorer, together: tuple[TwoHopScore, ...], steps: Steps) -> "Paths":
     from mrlink.mr_jobs.kernels.paths import SIZE_GROUP, Paths
 
-    graph, onward = scorer.graph, scorer.graph.matrix(steps.second)
+    graph, onward = scorer.graph, scorer.graph.columns(steps.second)
     share = np.zeros((graph.size, 1 if len(together) == 1 else SCORES_PER_PASS))
     for column, score in enumerate(together):
         share[:, column] = score.share(graph, steps.second)

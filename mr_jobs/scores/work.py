@@ -46,8 +46,11 @@ def source_work(graph: Graph, sources: Array, scores: Sequence[Score], scoring: 
     if degree[:1].sum() > _READ_OF_A_LIST:
         from mrlink.mr_jobs.kernels.matrix import row_sums
 
-        read = np.minimum(degree, _READ_OF_A_LIST).astype(np.float32)
-        row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
+        read = np.minimum(degree, _READ_OF_A_LIST, dtype=np.float32)
+        if graph.is_whole:
+            row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
+        else:
+            short_paths = degree[sources] * graph.mean_along_links("neighbours", read)
     reach = Reach(paths, degree[sources], short_paths, float(degree.sum()), graph.size)
     return work_of(reach, scores, scoring, whole_rows) + np.full(len(sources), float(_row_overhead(scores, scoring)))
 

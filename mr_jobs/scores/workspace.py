@@ -140,10 +140,12 @@ class Workspace:
             nodes=np.empty((methods, room), NODE),
             scores=np.empty((methods, room)),
             barred=self._barred_nodes(selection.targets),
+            floors=selection.floors,
+            own_rows=selection.row_of(sources),
             existing=selection.existing,
             excluded=selection.excluded,
             mirror=selection.mirror,
-            source=np.zeros(1, NODE),
+            source=np.zeros(2, NODE),
             stop=stop_flag.get(),
         )
 

@@ -77,9 +77,9 @@ def find_reasons(scorer: Scorer, score: Score, sources: Array, targets: Array) -
     graph, why = scorer.graph, score.why(scorer.graph)
     kinds, values = reasons = no_reasons(len(sources))
     if graph.directed and why.follow_back:
-        kinds[scorer.entries("in", sources, targets) > 0, _FOLLOWS] = _KIND["follows_source"]
+        kinds[scorer.own_entries("in", sources, targets) > 0, _FOLLOWS] = _KIND["follows_source"]
     if why.own_reposts:
-        values[:, _REPOSTED] = scorer.entries("reposted", sources, targets)
+        values[:, _REPOSTED] = scorer.own_entries("reposted", sources, targets)
         kinds[values[:, _REPOSTED] > 0, _REPOSTED] = _KIND["reposted"]
     if why.reposters:
         found, values[:, _REPOSTERS] = _strongest(scorer, why.reposters, sources, targets)
@@ -99,7 +99,8 @@ def _strongest(scorer: Scorer, score: Score, sources: Array, targets: Array) -> 
     """For each pair, whether it has a first, second and third middle, and those middles."""
     assert isinstance(score, TwoHopScore)
     middles, terms = np.zeros((len(sources), _NAMED), NODE), np.zeros((len(sources), _NAMED))
-    strongest_middles(sources, targets, score.paths_from_both_ends(scorer, [score]), middles, terms)
+    rows = scorer.origin.row_of(sources)
+    strongest_middles(rows, targets, score.paths_from_both_ends(scorer, [score]), middles, terms)
     # Equal contributions read best in the order of their ids.
     return terms > 0, np.take_along_axis(middles, np.lexsort((scorer.graph.position[middles], -terms)), axis=1)
 
@@ -111,8 +112,8 @@ def _how_linked(scorer: Scorer, sources: Array, middles: Array, targets: Array) 
     if kind := _KIND_OF_VIA.get(scorer.scoring.via):
         return _KIND[kind]
     of_source, of_target = (
-        {name: scorer.entries(name, np.repeat(end, _NAMED), middles.ravel()) > 0 for name in _EITHER_WAY}
-        for end in (sources, targets)
+        {name: entries(name, np.repeat(end, _NAMED), middles.ravel()) > 0 for name in _EITHER_WAY}
+        for entries, end in ((scorer.own_entries, sources), (scorer.entries, targets))
     )
     true = [of_source[first] & of_target[second] for first, second in _LINKED.values()]
     return np.select(true, [_KIND[name] for name in _LINKED]).reshape(middles.shape)
@@ -125,7 +126,7 @@ def _otherwise(scorer: Scorer, why: Why, sources: Array, targets: Array) -> Arra
         return np.where(reached, _KIND["longer_path"], _KIND["many_links"])
     if why.popularity:
         return _KIND["many_links"]
-    return np.where(scorer.entries("out", sources, targets), _KIND["already_linked"], _KIND["longer_path"])
+    return np.where(scorer.own_entries("out", sources, targets), _KIND["already_linked"], _KIND["longer_path"])
 
 
 def _listed(reasons: Reasons) -> tuple[Array, Array, Array]:

@@ -5,9 +5,11 @@ import dataclasses
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, row_numbers
+from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.lazy import lazy
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, keep, pairs_of
-from mrlink.mr_jobs.scores.candidates import NOBODY, Selection, Targets, best_candidates
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, keep, keys_of, side_by_side, unpack
+from mrlink.mr_jobs.scores.candidates import Selection, Targets, best_candidates
+from mrlink.mr_jobs.scores.carried import Carried
 from mrlink.mr_jobs.scores.families.attachment import most_popular
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.score import Score
@@ -25,25 +27,33 @@ class Suggester:
     def methods(self) -> list[Score]:
         return methods_of(self.scorer.scoring)
 
+    def for_block(self, block: Block) -> "Suggester":
+        """Where the graph is in panels, the sources' links are those that the block carries."""
+        graph = self.scorer.graph
+        return (
+            self if graph.is_whole else dataclasses.replace(self, scorer=self.scorer.but(origin=Carried(graph, block)))
+        )
+
+    def cut(self, method: Score) -> Selection:
+        """Where the user's options end a method's lists."""
+        scorer, scoring = self.scorer, self.scorer.scoring
+        if not scoring.ranks_all_pairs:
+            return Selection(scoring.top_k)
+        floor = scorer.rounded(method, np.array([max(scoring.threshold or 0, 0)], float))[0]
+        return Selection(scoring.top_n or scorer.graph.size, float(floor))
+
     def selection(self, method: Score) -> Selection:
         """What the user's options keep of a method's rows."""
-        scorer, graph, scoring = self.scorer, self.scorer.graph, self.scorer.scoring
-        lists = best_candidates(scorer.origin, scoring.top_k, scoring.keep_existing)
-        lists = lists._replace(excluded=self.excluded, targets=self.targets)
-        if scoring.top_n is None and scoring.threshold is None:
-            return lists
-        floor = scorer.rounded(method, np.array([max(scoring.threshold or 0, 0)], float))[0]
-        mirror = self._places_in_output if method.symmetric and not graph.directed else NOBODY
-        return lists._replace(k=scoring.top_n or graph.size, floor=float(floor), mirror=mirror)
+        scorer, scoring, cut = self.scorer, self.scorer.scoring, self.cut(method)
+        lists = best_candidates(scorer.origin, cut.k, scoring.keep_existing)
+        if scoring.ranks_all_pairs and method.symmetric and not scorer.graph.directed:
+            lists = lists._replace(mirror=scorer.once(_places_in_output, sources=self.sources))
+        return lists._replace(floor=cut.floor, excluded=self.excluded, targets=self.targets)
 
-    @lazy
-    def _places_in_output(self) -> Array:
-        graph = self.scorer.graph
-        if self.sources is None:
-            return graph.position
-        places = np.full(graph.size, np.iinfo(NODE).max, NODE)
-        places[self.sources] = graph.position[self.sources]
-        return places
+    def brought(self, method: Score, block: Block) -> Matrix | None:
+        """The lists that an earlier job has found, as far as their nodes are this panel's."""
+        lists, graph = unpack(f"lists/{method}", block), self.scorer.graph
+        return keep(lists, graph.holds(lists.indices)) if lists and graph.panels > 1 else lists
 
     def lists(self, sources: Array, known: dict[Score, Matrix]) -> dict[Score, Matrix]:
         """Under every method, of which some may be known already."""
@@ -58,17 +68,20 @@ class Suggester:
     def filled(self, method: Score, lists: Matrix, sources: Array) -> Matrix:
         """Short lists padded with the most followed accounts, which get the score 0."""
         [popular] = most_popular(self.scorer, sources, self.selection(method), "in")()
-        listed, offered = (
-            u.astype(np.int64) << 32 | v for u, v in (pairs_of(each, sources) for each in (lists, popular))
+        popular = keep(popular, ~np.isin(keys_of(popular), keys_of(lists)))
+        both = side_by_side([lists, popular._replace(values=popular.values * 0)])
+        return keep(
+            both, np.arange(len(both.indices)) - both.indptr[row_numbers(both.indptr)] < self.scorer.scoring.top_k
         )
-        popular = keep(popular, ~np.isin(offered, listed))
-        rows = np.append(row_numbers(lists.indptr), row_numbers(popular.indptr))
-        order = np.argsort(rows, kind="stable")
-        indptr = lists.indptr + popular.indptr
-        both = Matrix(
-            indptr, np.append(lists.indices, popular.indices)[order], np.append(lists.values, popular.values * 0)[order]
-        )
-        return keep(both, np.arange(len(order)) - indptr[rows[order]] < self.scorer.scoring.top_k)
+
+
+def _places_in_output(scorer: Scorer, sources: Array | None) -> Array:
+    graph = scorer.graph
+    if sources is None:
+        return graph.position
+    places = np.full(graph.size, np.iinfo(NODE).max, NODE)
+    places[sources] = graph.position[sources]
+    return places
 
 
 def as_printed(scores: Array, in_full: bool) -> Array:

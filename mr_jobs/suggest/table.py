@@ -1,8 +1,14 @@
 """Suggestions as the columns that users get."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mrlink.mr_jobs.core.arrays import Array
+import numpy as np
+
+from mrlink.mr_jobs.core.arrays import Array, narrowed
+from mrlink.mr_jobs.core.blocks import Block, nest
+from mrlink.mr_jobs.core.sparse import Matrix, keys_of, pairs_of
+from mrlink.mr_jobs.scores.score import Score
 from mrlink.mr_jobs.suggest.suggester import Suggester
 
 
@@ -15,7 +21,30 @@ class Suggestions(NamedTuple):
     score: Array
 
 
-def columns_of(suggester: Suggester, rows: Suggestions, explain: bool, fill: bool, as_data: bool) -> dict[str, Any]:
+def reasons_to_bring(suggester: Suggester, sources: Array, lists: dict[Score, Matrix]) -> Block:
+    """Those of all of a panel's candidates, for the reducer to pick from."""
+    from mrlink.mr_jobs.suggest.reasons import find_reasons
+
+    found: Block = {}
+    for method, each in lists.items():
+        kinds, values = find_reasons(suggester.scorer, method, *pairs_of(each, sources))
+        found |= nest(f"reasons/{method}", {"keys": keys_of(each), "kinds": kinds, "values": narrowed(values)})
+    return found
+
+
+def _picked(panels: Sequence[Block], method: Score, rows: Array, targets: Array) -> tuple[Array, Array]:
+    keys, kinds, values = (
+        np.concatenate([each[f"reasons/{method}/{name}"] for each in panels]) for name in ("keys", "kinds", "values")
+    )
+    order = np.argsort(keys)
+    places = order[np.searchsorted(keys[order], rows.astype(np.int64) << 32 | targets)]
+    return kinds[places], values[places]
+
+
+def columns_of(
+    suggester: Suggester, rows: Suggestions, explain: bool, fill: bool, as_data: bool, panels: Sequence[Block] = ()
+) -> dict[str, Any]:
+    """`panels` are what each has found, where the graph is not whole."""
     import pyarrow as pa
 
     graph, names = suggester.scorer.graph, pa.array([method.name for method in suggester.methods])
@@ -34,8 +63,10 @@ def columns_of(suggester: Suggester, rows: Suggestions, explain: bool, fill: boo
     found.kinds[rows.score == 0] = reasons.popular(1).kinds
     for at, method in enumerate(suggester.methods if explain else []):
         own = (rows.method == at) & (rows.score > 0)
-        found.kinds[own], found.values[own] = reasons.find_reasons(
-            suggester.scorer, method, sources[own], rows.target[own]
+        found.kinds[own], found.values[own] = (
+            reasons.find_reasons(suggester.scorer, method, sources[own], rows.target[own])
+            if graph.is_whole
+            else _picked(panels, method, rows.source[own], rows.target[own])
         )
     columns["reason"] = reasons.as_text(graph, found)
     return columns | ({"because": reasons.as_data(graph, found)} if explain and as_data else {})

@@ -42,6 +42,7 @@ class Site:
 
     mappers: int = 1
     reducers: int = 1
+    panels: int = 1  # with more, a mapper's input is one line that names its panel and a file of blocks
     mapper_threads: int = 0  # 0: every core
     reducer_threads: int = 0
     shuffle_spill: str | None = None  # folders for blocks that travel by name, on one machine
@@ -108,9 +109,10 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         self.threads = self.site.mapper_threads if self.options.run_mapper else self.site.reducer_threads
         self.threads = self.threads or available_cores()
         self.summary = self.SUMMARY()
+        self.panel: int | None = None  # of a mapper, where there are several
 
     def input_protocol(self) -> Any:
-        return BlockProtocol() if self.INPUT == "blocks" else RawValueProtocol()
+        return BlockProtocol() if self.INPUT == "blocks" and self.site.panels == 1 else RawValueProtocol()
 
     def internal_protocol(self) -> Any:
         return BlockProtocol(self.site.shuffle_spill)
@@ -123,7 +125,15 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         return {} if self.INPUT == "files" else {"mapreduce.input.fileinputformat.split.minsize": 1 << 50}
 
     def map_pairs(self, pairs: Iterable[tuple[Any, Any]], step_num: int = 0) -> Records:
+        if self.site.panels > 1:
+            [(_, line)] = pairs
+            self.panel, path = json.loads(line)
+            pairs = self._blocks_in(path)
         return self._run_in_threads("mapper", pairs, step_num)
+
+    def _blocks_in(self, path: str) -> Records:
+        with self.storage.open(path) as file:
+            yield from (BlockProtocol().read(line.rstrip(b"\r\n")) for line in file)
 
     def reduce_pairs(self, pairs: Iterable[tuple[str, Block]], step_num: int = 0) -> Records:
         if self.STREAMS_VALUES:
@@ -141,9 +151,9 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
             yield from step[f"{phase}_final"]() or ()
 
     def side_file(self, name: str) -> str | None:
-        shipped = getattr(self.options, name)
+        shipped = getattr(self.options, name, None)
         path = self.site.paths.get(name) or (shipped and self.task.path(shipped))
-        if name in self.site.checksums and checksum(path) != self.site.checksums[name]:
+        if path and name in self.site.checksums and checksum(path) != self.site.checksums[name]:
             raise InputError(f"the stored {name} is damaged; copy its folder again, or prepare it anew")
         return path
 

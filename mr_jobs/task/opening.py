@@ -6,6 +6,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import map_block
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
+from mrlink.mr_jobs.graph.schema import panel_names
 from mrlink.mr_jobs.scores.candidates import Targets
 from mrlink.mr_jobs.scores.learned.model import load_model
 from mrlink.mr_jobs.scores.scorer import Scorer
@@ -16,7 +17,8 @@ SCORING_FILES = ("graph", "sources", "targets", "excluded", "statistics", "model
 
 
 def open_graph(job: BlockJob[Any, Any]) -> Graph:
-    return Graph(map_block(job.required_file("graph")))
+    panel = {} if job.panel is None else map_block(job.required_file(panel_names(job.site.panels)[job.panel]))
+    return Graph(map_block(job.required_file("graph")) | panel)
 
 
 def open_suggester(job: BlockJob[Any, Any]) -> Suggester:

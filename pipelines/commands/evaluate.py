@@ -68,7 +68,11 @@ class Trial:
         self.metrics = self._judge_lists(options.methods, choice, announce=not repeat, **self.side)
         self.over_pairs: dict[str, dict[str, Any]] = {}
         self.analyses: dict[str, Any] = {"graph": results.graph_counts(graph.summary, self.metrics)}
-        if not options.keep_existing:
+        if graph.summary.panels > 1 and not repeat:
+            chain.progress.note(
+                "graph", "auc, curves and the other analyses of all pairs need it whole, and are left out"
+            )
+        if not options.keep_existing and graph.summary.panels == 1:
             self._analyse(sample, first=not repeat)
         if dataset.negatives and dataset.read:
             every, count = Pass(chain, graph, options.scoring(), **self.side), dataset.read.lines.get("negatives", 0)

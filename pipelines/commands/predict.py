@@ -13,9 +13,10 @@ from mrlink.pipelines.dataset import Dataset
 from mrlink.pipelines.feeding import read_ids
 from mrlink.pipelines.forecast import announce
 from mrlink.pipelines.graphs import prepare_graph, summarize
+from mrlink.pipelines.launch import Launch
 from mrlink.pipelines.learning import Learning
 from mrlink.pipelines.outputs import Destination
-from mrlink.pipelines.progress import counted
+from mrlink.pipelines.progress import amount, counted
 from mrlink.pipelines.scoring import Pass
 from mrlink.pipelines.warming import warming_up
 
@@ -36,7 +37,7 @@ def _predict(chain: Chain, edges: Any, wait_for_kernels: Callable[[], object]) -
     summarize(dataset, graph.summary)
 
     settings = options.scoring()
-    choice = {"tries_out": settings.has_long_lists and not options.top_n}
+    choice = {"tries_out": settings.has_long_lists and not options.top_n and graph.summary.panels == 1}
     scoring = Pass(chain, graph, settings, choice, source_count=source_count, sources=sources, targets=targets)
     excluded = plan.lay_out(plan.EXCLUDE, scoring, files=dataset.exclude) if dataset.exclude else None
     statistics = statistics_for(chain, graph, options.methods)
@@ -78,5 +79,17 @@ def _as_plan(last: Job[Any], scoring: Pass) -> Any:
     lines = []
     for title, owner in last.steps():
         title += f": {', '.join(scoring.scoring.names)}" if owner is last else ""
-        lines.append(title + f" ({counted(scoring.tasks, 'task')})" * (owner in (scoring.start, last.source, last)))
+        if scoring.panels > 1 and isinstance(owner, Job):
+            title += f" ({_sizes(scoring.chain, owner.launch)})"
+        elif owner in (scoring.start, last.source, last):
+            title += f" ({counted(scoring.tasks, 'task')})"
+        lines.append(title)
     return pa.table({"step": lines})
+
+
+def _sizes(chain: Chain, launch: Launch) -> str:
+    tasks = counted(launch.mappers, "task") + f" over {launch.panels} panels" * (launch.panels > 1)
+    tasks += f" and {counted(launch.reducers, 'reducer')}" * (launch.reducers > 1)
+    memory = chain.runner.task_bytes(launch.memory, chain.runner.threads(launch))
+    shuffle = f", about {amount(launch.shuffled)} bytes to shuffle" * (launch.shuffled > 0)
+    return f"{tasks}, up to {memory / 2**30:.1f} GB each{shuffle}"

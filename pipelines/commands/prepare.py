@@ -28,7 +28,9 @@ def run(chain: Chain, edges: Any) -> None:
     summarize(dataset, graph.summary)
     plan.lay_out([plan.READ], preparing := Preparing(dataset))  # a stored graph's lines have not been read yet
     columns = _columns_to_keep(dataset)
-    job: Job[Stored] = plan.lay_out(plan.STORE, preparing, graph=graph.file, columns=columns)
+    job: Job[Stored] = plan.lay_out(
+        plan.STORE, preparing, files=graph.files, panels=graph.summary.panels, columns=columns
+    )
     manifest = _manifest(dataset, graph, columns, job.finish())
     chain.progress.note(
         "output", f"a prepared graph of {amount(sum(size for size, _ in manifest.files.values()))} bytes"

@@ -63,7 +63,7 @@ def combine(
     result["by_degree"] = _by_class(methods, unnest("degree", first))
     if options.reposts is not None:
         result["by_activity"] = _by_class(methods, unnest("activity", first), halves=True)
-    if options.holdout is None and not options.keep_existing:
+    if options.holdout is None and not options.keep_existing and "growth/gains" in first:
         result["attachment"] = attachment_exponent(**unnest("growth", first))
     return result
 

@@ -14,10 +14,13 @@ from mrjob.options import _combiners
 
 from mrlink.mr_jobs.core.errors import InputError, MrlinkError, RunError, explain
 from mrlink.mr_jobs.core.storage import is_uri
-from mrlink.pipelines.launch import Feed, Launch
+from mrlink.pipelines import sizing
+from mrlink.pipelines.launch import Feed, Launch, Memory
 from mrlink.pipelines.options import Options
 from mrlink.pipelines.progress import Progress
 from mrlink.pipelines.runners.filesystems import Files
+
+_TOLD_TO_TASKS = ("mappers", "reducers", "panels", "checksums", "is_last_reader")
 
 
 class Runner:
@@ -39,6 +42,22 @@ class Runner:
     def tasks(self, size: float, per_task: float) -> int:
         """How many tasks share work of this size, where per_task is a few minutes' worth."""
         raise NotImplementedError
+
+    @property
+    def largest_task(self) -> int:
+        """In bytes."""
+        raise NotImplementedError
+
+    @property
+    def task_cores(self) -> int:
+        raise NotImplementedError
+
+    def task_bytes(self, memory: Memory, threads: int) -> float:
+        """All that a task needs, with the pages that it maps."""
+        return sizing.task_bytes(memory, threads, with_jvm=not self.on_this_machine)
+
+    def threads(self, launch: Launch) -> int:
+        return sizing.threads_that_fit(launch, self.task_cores, self.largest_task, not self.on_this_machine)
 
     def share(self, paths: list[str]) -> list[str]:
         """Where tasks find these local files."""
@@ -85,7 +104,7 @@ class Runner:
     def start(self, launch: Launch, site: dict[str, Any], arguments: list[str], inputs: list[str], folder: str) -> None:
         """Run the job to its end through mrjob."""
         settings_path = os.path.join(self.scratch, "settings.json")
-        site = site | {name: getattr(launch, name) for name in ("mappers", "reducers", "checksums", "is_last_reader")}
+        site = site | {name: getattr(launch, name) for name in _TOLD_TO_TASKS}
         with open(settings_path, "w") as file:
             file.write(json.dumps({"settings": launch.settings, "site": site}))
         arguments = [

@@ -120,6 +120,14 @@ class Cluster(Runner):
     def tasks(self, size: float, per_task: float) -> int:
         return self.options.tasks or min(max(math.ceil(size / per_task), 1), _MAX_TASKS)
 
+    @property
+    def largest_task(self) -> int:
+        return self.containers.largest << 20
+
+    @property
+    def task_cores(self) -> int:
+        return self.containers.cores
+
     def share(self, paths: list[str]) -> list[str]:
         if not paths:
             return []

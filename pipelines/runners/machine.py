@@ -23,7 +23,6 @@ from mrlink.pipelines.folders import WORK_FOLDER, locked, temporary_folder
 from mrlink.pipelines.launch import Feed, Launch
 from mrlink.pipelines.runners.base import Runner
 from mrlink.pipelines.runners.filesystems import Files
-from mrlink.pipelines.sizing import threads_that_fit
 
 _POLL_SECONDS = 0.2
 _LOCAL_TASK_SHARE = 1 / 200  # of a cluster's task: about a second of work, which is what a process costs to start
@@ -97,6 +96,14 @@ class Inline(Runner):
     def tasks(self, size: float, per_task: float) -> int:
         return self.options.tasks or 1
 
+    @property
+    def largest_task(self) -> int:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+    @property
+    def task_cores(self) -> int:
+        return int(self.cores)
+
     def share(self, paths: list[str]) -> list[str]:
         return paths
 
@@ -110,8 +117,7 @@ class Inline(Runner):
             os.makedirs(path)
         if isinstance(source, Feed):
             self.write_feed(source, source := f"{temporary}/{MANIFEST}")
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        threads = threads_that_fit(launch, self.cores, memory, mapped_counts=False)
+        threads = self.threads(launch)
         site: dict[str, Any] = {"paths": side, "progress": self.progress_path, "errors": f"{temporary}/error-"}
         site |= {"shuffle_spill": temporary, "output_spill": f"{folder}/blocks"}
         site |= {"mapper_threads": math.ceil(threads / self._at_once(launch.mappers))}

@@ -1,6 +1,6 @@
 """Preferential attachment: |out(u)| |in(v)|, for every candidate. Liben-Nowell and Kleinberg 2004."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from mrlink.mr_jobs.scores.two_hop import set_sizes_without_link
 
 class _Attachment(Score):
     name = "pa"
-    symmetric = dense = leaves_links_out = True
+    symmetric = dense = leaves_links_out = by_panels = True
 
     def lister(self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection) -> Lister:
         first, _, arriving = VIA[scorer.scoring.via]
@@ -65,6 +65,9 @@ class _Attachment(Score):
     def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> float:
         return graph.size
 
+    def own_matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
+        return [VIA[scoring.via].first]
+
 
 def most_popular(scorer: Scorer, sources: Array, selection: Selection, by: MatrixName, own: Matrix = NO_ROWS) -> Lister:
     """The candidates with the longest rows in a matrix. Their score is that length, times that of the source's own."""
@@ -75,8 +78,9 @@ def most_popular(scorer: Scorer, sources: Array, selection: Selection, by: Matri
 
 
 def _by_falling_degree(scorer: Scorer, matrix: MatrixName, targets: Targets | None) -> Array:
-    nodes = np.unique(targets.nodes) if targets else np.arange(scorer.graph.size)
-    return nodes[np.argsort(-scorer.graph.degree(matrix)[nodes], kind="stable")].astype(NODE)
+    graph = scorer.graph
+    nodes = np.unique(targets.nodes[graph.holds(targets.nodes)]) if targets else np.arange(graph.size)[graph.own_nodes]
+    return nodes[np.argsort(-graph.degree(matrix)[nodes], kind="stable")].astype(NODE)
 
 
 def _degree_classes(scorer: Scorer, matrix: MatrixName) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import NODE, Matrix, diagonal
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import TO_REPOSTS, Steps
+from mrlink.mr_jobs.scores.carried import Carried
 from mrlink.mr_jobs.scores.score import Reach, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
@@ -28,7 +29,7 @@ class _OwnReposts(_RepostScore):
     """How often u reposted v. As a path, u → u → v."""
 
     def first_hop(self, scorer: Scorer) -> Matrix:
-        return scorer.once(_each_node_alone)
+        return diagonal(scorer.origin.sources) if isinstance(scorer.origin, Carried) else scorer.once(_each_node_alone)
 
     def why(self, graph: Graph) -> Why:
         return Why(own_reposts=True)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, inverse
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, by_source, diagonal
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, by_source, diagonal, keep, pairs_of, rows_of, side_by_side
 from mrlink.mr_jobs.core.threads import check_not_stopped, stop_flag
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
-from mrlink.mr_jobs.scores.candidates import Selection, Targets, all_candidates
+from mrlink.mr_jobs.scores.candidates import Selection, Targets
+from mrlink.mr_jobs.scores.carried import Carried
 from mrlink.mr_jobs.scores.families.neighbours import RA
 from mrlink.mr_jobs.scores.hubs import count_giants, count_hubs, vector_bytes, vector_length
 from mrlink.mr_jobs.scores.newcomer import Newcomer
@@ -56,10 +57,16 @@ class WalkScore(Score):
     pair_slowdown = 20  # a pair costs a walk from its source
     heap_bytes, thread_bytes = 46, 24
 
+    @property
+    def by_panels(self) -> bool:  # type: ignore[override]
+        return not self.flows
+
     def _start(self, scorer: Scorer, sources: Array) -> "_Start":
         scoring, origin = scorer.scoring, scorer.origin
         factor, restart = self.factor(scoring), self.restart(scoring)
         walk = scorer.once(_walk, self, factor, restart, scoring.iterations == _STEPS_WITH_HUBS and not self.flows)
+        if isinstance(origin, Carried) and scoring.iterations > 1:
+            return _Start(walk, _first_multiply(walk, origin, sources), scoring.iterations - 1, 0.0)
         if not isinstance(origin, Newcomer):
             return _Start(walk, diagonal(sources), scoring.iterations, 0.0)
         # Its first multiply, and every restart, lead to the given links.
@@ -68,21 +75,24 @@ class WalkScore(Score):
         walk = walk._replace(seeds=first._replace(values=first.values * restart))
         return _Start(walk, first, scoring.iterations - 1, scale)
 
-    def _shortcuts(self, scorer: Scorer, start: "_Start", selection: Selection) -> "tuple[Twins, HubVectors, Vectors]":
+    def _shortcuts(
+        self, scorer: Scorer, sources: Array, start: "_Start", selection: Selection
+    ) -> "tuple[Twins, HubVectors, Vectors]":
         scoring = scorer.scoring
         recurrence = self, self.factor(scoring), self.restart(scoring), start.walk.hubs > 0
         length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
         twins, hubs = scorer.once(_shortcuts, recurrence, length, selection.targets)
-        first_hop = scorer.origin.own_rows(self.directions[0])
-        vectors = hubs.vectors._replace(first_hop=first_hop, first_scale=start.scale)
+        first_hop, own_rows = scorer.origin.own_rows(self.directions[0]), scorer.origin.row_of(sources)
+        vectors = hubs.vectors._replace(first_hop=first_hop, own_rows=own_rows, first_scale=start.scale)
         return twins, hubs, vectors
 
-    def multiply(self, scorer: Scorer, sources: Array, x: Matrix, steps: int) -> Matrix:
-        """X after so many more multiplies, without the hubs' shares."""
+    def multiply(self, scorer: Scorer, sources: Array, x: Matrix | None, steps: int) -> Matrix:
+        """X after so many more multiplies, without the hubs' shares. With None, it begins where a walk does."""
         from mrlink.mr_jobs.kernels.walks import walk_rows
 
-        walk, space, everyone = self._start(scorer, sources).walk, scorer.workspace, all_candidates(scorer.graph)
-        return space.bind_kernel(walk_rows, sources, everyone, [True], x, steps, walk, space.walker, space.sums)()[0]
+        start, space, everyone = self._start(scorer, sources), scorer.workspace, Selection(scorer.graph.size)
+        walking = x or start.x, steps, start.walk, space.walker, space.sums
+        return space.bind_kernel(walk_rows, sources, everyone, [True], *walking)()[0]
 
     def lister(
         self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection,
@@ -93,9 +103,9 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walk_scores import walk_whole_rows
 
         start, space = self._start(scorer, sources), scorer.workspace
-        twins, hubs, vectors = self._shortcuts(scorer, start, selection)
+        twins, hubs, vectors = self._shortcuts(scorer, sources, start, selection)
         walking = *(resume or (start.x, start.steps)), start.walk, vectors, space.walker, space.shares, space.sums
-        if selection.k >= scorer.graph.size and selection.floor <= 0:
+        if selection.k >= scorer.graph.size and selection.floor <= 0 and not len(selection.floors):
             fill = space.bind_kernel(
                 walk_whole_rows, sources, selection, [False], *walking, space.marks, space.spare_nodes
             )
@@ -103,22 +113,27 @@ class WalkScore(Score):
             fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, twins, space.contest)
 
         def lists() -> list[Matrix]:
-            hubs.fill_in(scorer, vectors.first_hop, sources)
+            hubs.fill_in(scorer, vectors.first_hop, vectors.own_rows)
             return fill()
 
         return lists if self.spreads else checking_finite(lists)
 
     def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
+        distinct, asked, place = by_source(sources, targets)
+        return [self.entries(scorer, distinct, asked)[place]]
+
+    def entries(self, scorer: Scorer, sources: Array, asked: Matrix, resume: tuple[Matrix, int] | None = None) -> Array:
+        """The scores of the nodes in each source's row."""
         from mrlink.mr_jobs.kernels.walk_scores import walk_pairs
 
-        distinct, asked, place = by_source(sources, targets)
-        start, space = self._start(scorer, distinct), scorer.workspace
-        _, hubs, vectors = self._shortcuts(scorer, start, Selection(1))
-        hubs.fill_in(scorer, vectors.first_hop, sources[targets < start.walk.giants])
+        start, space = self._start(scorer, sources), scorer.workspace
+        _, hubs, vectors = self._shortcuts(scorer, sources, start, Selection(1))
+        asked = asked._replace(values=np.zeros(len(asked.indices)))
+        hubs.fill_in(scorer, vectors.first_hop, pairs_of(asked, vectors.own_rows)[0][asked.indices < start.walk.giants])
         scratch = space.walker, space.shares, space.sums, stop_flag.get()
-        walk_pairs(distinct, asked, start.x, start.steps, start.walk, vectors, *scratch)
+        walk_pairs(sources, asked, *(resume or (start.x, start.steps)), start.walk, vectors, *scratch)
         check_not_stopped(stop_flag.get())
-        return [asked.values[place]]
+        return asked.values
 
     def why(self, graph: Graph) -> Why:
         """A walk passes through a shared neighbour much as ra does."""
@@ -169,21 +184,38 @@ class WalkScore(Score):
         return ("out", "in") if self.flows else ("neighbours", "neighbours")
 
 
+def _first_multiply(walk: "Walk", origin: Carried, sources: Array) -> Matrix:
+    """A panel lacks most of a source's links, so X_1 is made from those that its block carries."""
+    from mrlink.mr_jobs.kernels.walks import TINY
+
+    links = rows_of(origin.own_rows("neighbours"), origin.row_of(sources))
+    links = keep(links, links.indices >= walk.hubs)
+    rates = walk.scale[pairs_of(links, sources)[0]] * (links.values if len(links.values) else 1)
+    restarts = diagonal(sources)._replace(values=np.full(len(sources), walk.restart))
+    return side_by_side([links._replace(values=np.maximum(rates, TINY)), restarts])
+
+
 def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_hubs: bool) -> "Walk":
     from mrlink.mr_jobs.kernels.pending import BIN_SHIFT, BINS
     from mrlink.mr_jobs.kernels.walks import NO_NODE, OUTLET, Walk
 
     graph, (forward, backward) = scorer.graph, score.directions
     scale = factor * inverse(graph.strength(forward)) if score.spreads else np.full(graph.size, float(factor))
-    links, strength = graph.matrix(forward), graph.strength(backward)
-    outlets, starts, sizes = np.empty(len(scale), OUTLET), links.indptr[:-1], np.diff(links.indptr)
-    outlets["factor"], outlets["start"], outlets["size"], outlets["first"] = scale, starts, sizes, NO_NODE
-    outlets["first"][sizes > 0] = links.indices[starts[sizes > 0]]
+    links, arriving, own = graph.matrix(forward), graph.columns(backward), graph.own_nodes
+    strength = graph.strength(backward) if graph.is_whole else _row_totals(arriving)
+    starts = links.indptr[own]
+    sizes, outlets = links.indptr[1:][own] - starts, np.zeros(len(starts) + 1, OUTLET)
+    outlets["factor"][:-1], outlets["start"][:-1], outlets["size"][:-1] = scale[own], starts, sizes
+    outlets["first"] = NO_NODE
+    outlets["first"][:-1][sizes > 0] = links.indices[starts[sizes > 0]]
     edges = (np.arange(BINS) << BIN_SHIFT).view(float)
     reaching = graph.size - np.searchsorted(np.maximum.accumulate(strength[::-1]), edges, side="right")
     return Walk(
         forward=links,
-        backward=graph.matrix(backward),
+        backward=arriving,
+        early=graph.columns(forward),
+        panel=NODE(graph.panel),
+        panels=NODE(graph.panels),
         outlets=outlets,
         restart=float(restart),
         flows=score.flows,
@@ -195,6 +227,13 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_
         worth_reading=_worth_reading(graph),
         seeds=NO_ROWS,
     )
+
+
+def _row_totals(matrix: Matrix) -> Array:
+    totals = np.diff(matrix.indptr).astype(float)
+    if len(matrix.values):
+        totals[totals > 0] = np.add.reduceat(matrix.values, matrix.indptr[:-1][totals > 0])
+    return totals
 
 
 def _worth_reading(graph: Graph) -> int:
