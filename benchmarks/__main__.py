@@ -6,7 +6,7 @@ import sys
 from benchmarks.inputs import FOLDER
 
 DEFAULT = ["targets", "commands", "parsing", "query", "peers"]
-SUITES = [*DEFAULT, "celebrities", "cliffs", "scale", "cluster", "accuracy", "published"]
+SUITES = [*DEFAULT, "celebrities", "cliffs", "scale", "panels", "twitter", "cluster", "accuracy", "published"]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"unknown suite {unknown.pop()}; the suites are {', '.join(SUITES)}")

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from benchmarks import make_twitter
 from benchmarks.make_graph import follower_graph, with_celebrities
 
 FOLDER = Path(os.environ.get("MRLINK_BENCH_DIR") or Path(tempfile.gettempdir(), "mrlink-bench"))
@@ -59,6 +60,15 @@ def generated(nodes, links, seed):
 @kept
 def celebrities(count, seed):
     return with_celebrities(*follower_graph(*WITH_CELEBRITIES, seed), WITH_CELEBRITIES[0], count, seed)
+
+
+def twitter(nodes):
+    """A folder of Parquet files."""
+    if not (path := FOLDER / f"twitter-{nodes}-{SEED}").exists():
+        with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+            make_twitter.write(draft := Path(scratch, "follows"), nodes, SEED)
+            draft.rename(path)
+    return path
 
 
 def large():

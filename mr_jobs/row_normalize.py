@@ -34,7 +34,7 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
             MRStep(
                 mapper_init=self.open_nodes,
                 mapper=self.mapper_deal_rows,
-                reducer_init=self.open_nodes,
+                reducer_init=self.open_to_write,
                 reducer=self.reducer_write_panel,
             )
         ]
@@ -97,6 +97,10 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
     def open_nodes(self) -> None:
         self.nodes = map_block(self.required_file("graph"))
 
+    def open_to_write(self) -> None:
+        self.open_nodes()
+        self.summary = GraphSummary(panels=0)  # the driver adds up those of all tasks
+
     def mapper_deal_rows(self, _: str, block: Block) -> Records:
         panels = self.settings.panels
         pieces: list[Block] = [{} for _ in range(panels)]
@@ -128,8 +132,7 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
             self.advance(0)
         list(in_threads(lambda name: building.write_columns(stored, name), MATRICES, self.threads))
         graph = Graph(self.nodes | stored)
-        self.summary = GraphSummary(panels=0)  # the driver adds up those of all tasks
-        if not panel:  # the largest, as it is dealt the first node
+        if not panel:  # it comes first in its task, and is the largest, as it is dealt the first node
             self.summary = GraphSummary(**self.nodes["summary"])
             survey.add_facts(graph, self.summary)
         survey.add_test_links(graph, self.summary)

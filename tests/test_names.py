@@ -40,6 +40,6 @@ def test_ids_are_numbered_found_and_sorted(hashing, added, asked, prefix):
         held = names.Names()
         codes = np.concatenate([held.add(spelled(part)) for part in (added[:70], added[70:])])
         assert codes.tolist() == [numbers[name] for name in added]
-        assert held.sort().tolist() == [numbers[name] for name in ordered]
+        assert held.sort(np.ones(len(numbers), bool)).tolist() == [numbers[name] for name in ordered]
         assert to_strings(held.spelled()).to_pylist() == ordered
         assert held.find(spelled(asked)).tolist() == [ordered.index(name) if name in numbers else -1 for name in asked]
