@@ -14,7 +14,7 @@ from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins, is_thinned
 from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, outlet_of, pass_down
 
-_LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded
+LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded
 
 
 @brief
@@ -36,9 +36,9 @@ def lacking_hubs(first_hop: Matrix, rows: Array, ready: Array, found: Array) -> 
 @kernel
 def fill_vectors(
     best: Best, hubs: Array, first_row: int, walk: Walk, twins: Twins, vectors: Vectors, heaviest: Array,
-    sums: Sums,
+    only_giants: bool, sums: Sums,
 ) -> int:  # fmt: skip
-    """Fill in all but the best nodes, which go to the lists. heaviest is each hub's largest weight."""
+    """Fill in all but the best nodes, which go to the lists. heaviest is the largest weight in each long list."""
     outlets, own = walk.outlets, walk.early
     for row in range(first_row, len(hubs)):
         if not open_row(best, hubs, row):
@@ -46,10 +46,10 @@ def fill_vectors(
         z, size, missed = hubs[row], wide(0), 0.0
         first, last = own.indptr[z], own.indptr[z + 1]
         paths = wide(outlets[outlet_of(walk, z)].size)
-        for at in range(first, last):
+        for at in range(first, first if only_giants else last):
             prefetch(outlets, outlet_of(walk, own.indices[smaller(at + 16, last - 1)]))
             paths += outlets[outlet_of(walk, own.indices[at])].size
-        table = open_table(sums, smaller(paths, len(walk.scale)))
+        table = open_table(sums, wide(walk.giants) if only_giants else smaller(paths, len(walk.scale)))
         for at in range(first, last + 1):  # z's neighbours, and then z, to which the walk restarts
             if at + 8 < last:
                 prefetch(outlets, outlet_of(walk, own.indices[at + 8]))
@@ -62,7 +62,9 @@ def fill_vectors(
             if is_thinned(twins, y):
                 links = twins.thinned
                 start, end = np.uint64(links.indptr[y]), np.uint64(links.indptr[y + 1])
-            if y < walk.hubs and y != z and end - start > _LONG_LIST:
+            if only_giants:
+                end = head_of(links, y, walk.giants)[1] if outlet.first < walk.giants else start
+            elif y < len(heaviest) and y != z and end - start > LONG_LIST:
                 missed, end = missed + rate * heaviest[y], head_of(links, y, walk.giants)[1]
             size = pass_down(links, start, end, rate, sums, table, size)
         for i in range(size):

@@ -210,9 +210,11 @@ def _find_leaders(best: Best, twins: Twins, sums: Sums, contest: Contest, size: 
 
 
 @inline
-def _first_level(best: Best, vectors: Vectors, shares: Shares, sums: Sums, size: int, hubs: int) -> float:
-    """What the leaders reach, or else a guess at the K-th best: from each hub alone, or from the row's best entry."""
+def _first_level(best: Best, vectors: Vectors, shares: Shares, sums: Sums, rates: Array, size: int, hubs: int) -> float:
+    """What the leaders reach, or else a guess at the K-th best: from a rate or a hub alone, or from the best entry."""
     level = best.bar[0]
+    for entry in rates:
+        level = larger(level, entry.factor if entry.size else 0.0)
     for i in range(hubs):
         rank = smaller(best.k + hubs, vectors.values.shape[1] - 1)
         level = larger(level, shares.amounts[i] * vectors.values[shares.hubs[i], rank])
@@ -239,9 +241,12 @@ def walk_lists(
             z = shares.hubs[i]
             tails += shares.amounts[i] * (vectors.values[z, -1] + vectors.missed[z]) * _MARGIN
             prefetch(vectors.values, z * vectors.values.shape[1])
-        seen = _find_leaders(best, twins, sums, contest, pending.row.size if best.k < len(walk.scale) else 0)
+        # A panel's leaders get most of their scores through other panels, so its highest rate is the better guess.
+        has_leaders, cuts = walk.panels == 1, best.k < len(walk.scale)
+        seen = _find_leaders(best, twins, sums, contest, pending.row.size * (cuts and has_leaders))
         _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, seen)
-        level = larger(_first_level(best, vectors, shares, sums, size, hubs), 1.25 * tails)
+        rates = entries[: size * (cuts and not has_leaders)]
+        level = larger(_first_level(best, vectors, shares, sums, rates, size, hubs), 1.25 * tails)
         level, sure, last_round = smaller(level, _HIGHEST_LEVEL), False, False
         share = _TAU_BESIDE_LONG_LISTS if pending.unread else _TAU if size < _LONG_ROW else _TAU_OF_LONG_ROWS
         while not sure and level > 1.02 * tails:

@@ -111,7 +111,11 @@ def walk_pairs(
             return
         if asked.indptr[at] == asked.indptr[at + 1]:
             continue
+        for v in row_of(asked, at):
+            prefetch(walk.backward.indptr, v)
         pending = open_pending(walk, vectors, walker, shares, sums, x, at, sources[at], steps, np.bool_(False), stop)
+        for v in row_of(asked, at):
+            prefetch(walk.backward.indices, walk.backward.indptr[v])
         for pair in range(asked.indptr[at], asked.indptr[at + 1]):
             asked.values[pair] = score_of(walk, vectors, walker, shares, sums, pending, asked.indices[pair])
         close_pending(walker, shares, sums, pending, walk.giants)

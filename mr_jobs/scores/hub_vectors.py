@@ -4,7 +4,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
-from mrlink.mr_jobs.kernels.hub_vectors import fill_vectors, lacking_hubs
+from mrlink.mr_jobs.kernels.hub_vectors import LONG_LIST, fill_vectors, lacking_hubs
 from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins
 from mrlink.mr_jobs.kernels.walks import Walk
@@ -16,11 +16,15 @@ _AT_ONCE = 64
 
 
 class HubVectors:
-    """Threads share this. Two may fill in the same hub at once, and then write the same values."""
+    """Threads share this. Two may fill in the same hub at once, and then write the same values.
+
+    With a length of 0 they hold only the values at giants, which is all that the score of a given pair needs.
+    """
 
     def __init__(self, scorer: Scorer, walk: Walk, twins: Twins, length: int, targets: Targets | None) -> None:
         self.walk, self.twins, hubs, links = walk, twins, walk.hubs, walk.forward
-        self.selection = Selection(length, targets=targets)
+        self.selection = Selection(max(length, 1), targets=targets)
+        self.only_giants = length == 0
         self.ready, self.missing = np.zeros(hubs, bool), hubs
         self.vectors = Vectors(
             at_giants=np.zeros((hubs, walk.giants)),
@@ -33,9 +37,10 @@ class HubVectors:
             own_rows=NOBODY,
             first_scale=0.0,
         )
-        self.heaviest = np.ones(hubs)
-        if len(links.values) and len(listing := np.flatnonzero(np.diff(links.indptr[: hubs + 1]))):
-            self.heaviest[listing] = np.maximum.reduceat(links.values[: links.indptr[hubs]], links.indptr[listing])
+        long = int(np.count_nonzero(scorer.graph.degree() > LONG_LIST)) if hubs else 0
+        self.heaviest = np.ones(long)
+        if len(links.values) and len(listing := np.flatnonzero(np.diff(links.indptr[: long + 1]))):
+            self.heaviest[listing] = np.maximum.reduceat(links.values[: links.indptr[long]], links.indptr[listing])
 
     def fill_in(self, scorer: Scorer, first_hop: Matrix, rows: Array) -> None:
         """For the sources with these rows."""
@@ -50,10 +55,11 @@ class HubVectors:
 
     def _fill(self, scorer: Scorer, hubs: Array) -> None:
         space, vectors = scorer.workspace, self.vectors
-        arguments = self.walk, self.twins, vectors, self.heaviest, space.sums
+        arguments = self.walk, self.twins, vectors, self.heaviest, self.only_giants, space.sums
         [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()
-        sizes = np.diff(lists.indptr)
-        places = hubs[row_numbers(lists.indptr)], ranges(np.zeros_like(sizes), sizes)
-        vectors.nodes[places], vectors.values[places] = lists.indices, lists.values
+        if not self.only_giants:
+            sizes = np.diff(lists.indptr)
+            places = hubs[row_numbers(lists.indptr)], ranges(np.zeros_like(sizes), sizes)
+            vectors.nodes[places], vectors.values[places] = lists.indices, lists.values
         self.ready[hubs] = True
         self.missing = int(np.count_nonzero(~self.ready))

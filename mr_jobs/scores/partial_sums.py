@@ -34,7 +34,7 @@ class Proposal(NamedTuple):
 
 def proposals(k: int) -> int:
     """So many from each panel settle most rows in one round."""
-    return 2 * k + 10
+    return 4 * k + 20
 
 
 def first_selection(selection: Selection, panels: int, nodes: int) -> Selection:

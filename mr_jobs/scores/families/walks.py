@@ -76,12 +76,11 @@ class WalkScore(Score):
         return _Start(walk, first, scoring.iterations - 1, scale)
 
     def _shortcuts(
-        self, scorer: Scorer, sources: Array, start: "_Start", selection: Selection
+        self, scorer: Scorer, sources: Array, start: "_Start", length: int, targets: Targets | None = None
     ) -> "tuple[Twins, HubVectors, Vectors]":
         scoring = scorer.scoring
         recurrence = self, self.factor(scoring), self.restart(scoring), start.walk.hubs > 0
-        length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
-        twins, hubs = scorer.once(_shortcuts, recurrence, length, selection.targets)
+        twins, hubs = scorer.once(_shortcuts, recurrence, length, targets)
         first_hop, own_rows = scorer.origin.own_rows(self.directions[0]), scorer.origin.row_of(sources)
         vectors = hubs.vectors._replace(first_hop=first_hop, own_rows=own_rows, first_scale=start.scale)
         return twins, hubs, vectors
@@ -103,7 +102,8 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walk_scores import walk_whole_rows
 
         start, space = self._start(scorer, sources), scorer.workspace
-        twins, hubs, vectors = self._shortcuts(scorer, sources, start, selection)
+        length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
+        twins, hubs, vectors = self._shortcuts(scorer, sources, start, length, selection.targets)
         walking = *(resume or (start.x, start.steps)), start.walk, vectors, space.walker, space.shares, space.sums
         if selection.k >= scorer.graph.size and selection.floor <= 0 and not len(selection.floors):
             fill = space.bind_kernel(
@@ -127,7 +127,7 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walk_scores import walk_pairs
 
         start, space = self._start(scorer, sources), scorer.workspace
-        _, hubs, vectors = self._shortcuts(scorer, sources, start, Selection(1))
+        _, hubs, vectors = self._shortcuts(scorer, sources, start, length=0)
         asked = asked._replace(values=np.zeros(len(asked.indices)))
         hubs.fill_in(scorer, vectors.first_hop, pairs_of(asked, vectors.own_rows)[0][asked.indices < start.walk.giants])
         scratch = space.walker, space.shares, space.sums, stop_flag.get()
@@ -254,7 +254,7 @@ def _shortcuts(
     from mrlink.mr_jobs.scores.twins import find_twins
 
     walk = scorer.once(_walk, *recurrence)
-    twins = _no_twins() if walk.flows else scorer.once(find_twins, walk.giants, targets)
+    twins = _no_twins() if walk.flows or not length else scorer.once(find_twins, walk.giants, targets)
     return twins, HubVectors(scorer, walk, twins, length, targets)
 
 
