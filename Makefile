@@ -27,7 +27,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 bench-hadoop: $(VENV)/.has-spark $(JARS)
-	$(BIN)/python -m tests.cluster.machines $(BIN)/python -m benchmarks cluster
+	$(BIN)/python -m tests.cluster.machines $(BIN)/python -m benchmarks $(or $(SUITES),cluster)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -110,6 +110,12 @@ def with_text_ids(graph):
 
 
 @kept
+def with_weights(graph):
+    u, v = ends_of(graph)
+    return u, v, np.random.default_rng(SEED).integers(1, 10, len(u))
+
+
+@kept
 def with_hub(graph, followers):
     u, v = ends_of(graph)
     hub = max(u.max(), v.max()) + 1

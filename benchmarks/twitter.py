@@ -51,5 +51,3 @@ def _report(title, few, many):
     each = (scoring[1] - scoring[0]) / (MANY - FEW) * len(os.sched_getaffinity(0))
     row("core-ms for each source", "", each * 1e3)
     row("core-hours for all nodes, scoring alone", "", each * NODES / 3600)
-
-

@@ -18,7 +18,7 @@ from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.graph import building, survey
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.numbering import NONE_GONE, Measures, Normalizing, measure, rows_in
-from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, panel_names
+from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, panel_name
 from mrlink.mr_jobs.task.job import BlockJob, Records
 
 
@@ -119,7 +119,7 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
 
     def reducer_write_panel(self, key: str, pieces: Iterable[Block]) -> None:
         panel, panels = int(key.partition(".")[0]), self.settings.panels
-        save_block(path := self.publish(panel_names(panels)[panel]), building.empty_panel(self.nodes, panel, panels))
+        save_block(path := self.publish(panel_name(panel)), building.empty_panel(self.nodes, panel, panels))
         stored = map_block(path, writable=True)
 
         def write(piece: Block) -> None:

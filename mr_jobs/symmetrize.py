@@ -120,7 +120,7 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
         if role == "test" and settings.ignore_test_files:
             return
         loops, lone = (links["u"] == links["v"]) & (links["u"] >= 0), (links["v"] < 0) | (links["u"] < 0)
-        counts[f"loops/{role}"] = int(loops.sum())
+        counts[f"loops/{role}"] += int(loops.sum())
         if role == "ids" or (role == "links" and not settings.splits):
             nodes = links["u"][loops | lone]
             yield "known" if role == "links" else "asked", {"u": nodes, "v": nodes}
@@ -131,16 +131,16 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
             end = end if settings.until is None else min(end, settings.until)
             if "time" in links:
                 inside = (links["time"] < end) & (settings.since is None or links["time"] >= settings.since)
-                counts["reposts outside the window"] = int((~inside).sum())
+                counts["reposts outside the window"] += int((~inside).sum())
                 links = _where(links, inside)
         if role == "links":
             for at, split in enumerate(settings.splits, 1):
                 hidden = self._hidden(links, split, both_ways or not self.directed)
                 if at == len(settings.splits):
-                    counts["read/test"] = int(hidden.sum()) * arcs
+                    counts["read/test"] += int(hidden.sum()) * arcs
                     yield "test", _where(links, hidden)
                 links = _where(links, ~hidden)
-        counts[f"read/{role}"] = len(links["u"]) * arcs
+        counts[f"read/{role}"] += len(links["u"]) * arcs
         if role != "ids":
             yield role, links
 

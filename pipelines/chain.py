@@ -58,6 +58,7 @@ class Job(Generic[Summary]):
     reusable: bool = False  # later runs may use it without --resume, as they do the graph
     discard_source: bool = False
     joins_next: bool = False  # it runs inside the job that reads it, and has no output of its own
+    after: "Job[Any] | None" = None  # it does not read this one, but a plan lists it later
     before: Callable[[], object] = lambda: None  # called when it is about to run
 
     @lazy
@@ -80,7 +81,7 @@ class Job(Generic[Summary]):
     def steps(self) -> list[Step]:
         """All that finish() would run if nothing were stored, in order."""
         source = self.parts[0].source
-        needed = [*self.all_sides.values(), *([source] if isinstance(source, Job) else [])]
+        needed = [*self.all_sides.values(), *(each for each in (source, self.after) if isinstance(each, Job))]
         own = [Step(title, self) for title in merged([part.launch for part in self.parts]).titles]
         return list(dict.fromkeys([*(step for each in needed for step in each.steps()), *own]))
 

@@ -18,6 +18,7 @@ from mrlink.mr_jobs.analysis.training_rows import TrainingRows
 from mrlink.mr_jobs.degree_order import DegreeOrder
 from mrlink.mr_jobs.neighbour_pairs import NeighbourPairs
 from mrlink.mr_jobs.number_nodes import NumberNodes
+from mrlink.mr_jobs.ppr_hubs import PPRHubs
 from mrlink.mr_jobs.ppr_join import PPRJoin
 from mrlink.mr_jobs.ppr_multiply import PPRMultiply
 from mrlink.mr_jobs.row_normalize import RowNormalize
@@ -42,7 +43,8 @@ PREDICT = [
     START := Stage(StartMatrix, "start matrix", Pass.start_matrix),
     OWN_LINKS := Stage(SourceRows, "source rows", Pass.source_rows),  # left out with one panel
     MULTIPLY := Stage(PPRMultiply, "multiply", Pass.multiplies),  # left out if no score needs it
-    JOIN := Stage(PPRJoin, "multiply", Pass.joins),  # in its place, with several panels
+    HUBS := Stage(PPRHubs, "hub vectors", Pass.hub_vectors),  # left out with one panel
+    JOIN := Stage(PPRJoin, "multiply", Pass.joins),  # in place of MULTIPLY, with several panels
     Stage(TopK, "neighbour pairs and top K", Pass.write_lists),
 ]
 
@@ -50,7 +52,7 @@ PREDICT = [
 STORE = [READ, Stage(StoreGraph, "store the graph", Preparing.store)]
 EXCLUDE = [Stage(ExcludedPairs, "number the excluded pairs", Pass.read_exclusions)]
 STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.score_blocks)]
-TOP_N = [START, OWN_LINKS, JOIN, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
+TOP_N = [START, OWN_LINKS, HUBS, JOIN, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
 LEAST_PLAUSIBLE = [START, Stage(TopN, "least plausible links", Pass.score_blocks)]
 SCORE_PAIRS = [Stage(ScorePairs, "score pairs", Pass.score_pairs)]
 LIST_LINKS = [START, Stage(ListLinks, "list links", Pass.list_links)]

@@ -33,6 +33,8 @@ class Preparing:
             reading = Reading(chain, dataset.files, sizing.BYTES_PER_MAPPER)
             # Before reading, the number of ids can only be guessed: one for each 50 bytes of input, up to 40 million.
             heap = min(reading.size / 50, 40e6) * _DICTIONARY_BYTES * (not chain.runner.on_this_machine)
+            spare = chain.runner.largest_task - chain.runner.task_bytes(Memory(per_thread=sizing.BLOCK_BYTES), 1)
+            heap = max(min(heap, spare), 0)  # a guess is no reason to refuse
             reducers = 1 if chain.runner.on_this_machine else reading.mappers
             launch = reading.launch(stage, {}, reducers, Memory(heap=heap, per_thread=sizing.BLOCK_BYTES))
             dataset.reading_job = chain.job(launch, reading.feed, reusable=True)

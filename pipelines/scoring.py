@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName, stored_as
 from mrlink.mr_jobs.ppr_join import IN_ONE_GO, Part
 from mrlink.mr_jobs.scores.families.walks import multiplied
+from mrlink.mr_jobs.scores.hubs import vectors_name
 from mrlink.mr_jobs.scores.partial_sums import proposals
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
@@ -47,6 +48,7 @@ class Pass:
         self.panels = self.graph.panels
         self.tasks = chain.runner.tasks(self.expected_work / self.panels, sizing.WORK_PER_MAPPER)  # for each panel
         self._own_bytes = 0.0  # of the sources' links, where blocks carry them
+        self._vectors: dict[str, Side] = {}
         self._left_to_next: list[str] = []  # the titles of stages whose work the next one does
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
@@ -82,6 +84,16 @@ class Pass:
         job.launch.settings = {"matrices": stored}
         return job
 
+    def hub_vectors(self, stage: Stage, blocks: Job[Any]) -> None:
+        """It stands beside the chain: the joins get its files."""
+        if self.panels == 1 or not any(walk.has_hubs(self.scoring) for walk in multiplied(self.methods)):
+            return
+        feed = Feed(fingerprint(self.panels), [[str(panel)] for panel in range(self.panels)])
+        launch = Launch(stage.job, [stage.title], vars(self.scoring), lambda: self.panels, self.panels)
+        launch.memory = self.memory
+        job = self.chain.job(launch, feed, **self.side)
+        job.after, self._vectors = blocks, {vectors_name(panel): job for panel in range(self.panels)}
+
     def joins(self, stage: Stage, blocks: Job[Any]) -> Job[Any] | None:
         if self.panels == 1 or not (walks := multiplied(self.methods)):
             return None
@@ -97,6 +109,7 @@ class Pass:
             parts += [(part, f"{title} of the second round", proposed / 2) for part, title, _ in parts[-2:]]
         for part, title, entries in parts:
             blocks = self._by_panel(stage._replace(title=f"{name} {title}"), blocks, entries * len(walks), part=part)
+            blocks.side |= self._vectors
         return blocks
 
     def merge_panels(self, stage: Stage, blocks: Job[Any]) -> Job[Any] | None:

@@ -1,10 +1,12 @@
 """How much work makes a task, and how much memory a task takes."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.graph.schema import EITHER, MATRICES, GraphSummary, MatrixName, ReadSummary, cut_name, stored_as
+from mrlink.mr_jobs.scores.partial_sums import proposals
 from mrlink.mr_jobs.scores.score import Score, parts_of
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.pipelines.launch import Launch, Memory
@@ -51,7 +53,8 @@ def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scori
     matrices.update(name for score in scores for name in score.matrices(scoring))
     stored = {stored_as(name, graph.directed) for name in matrices}
     read = {"names", "paths", *stored, *map(cut_name, stored)}
-    heaps = [graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, scoring) for each in scores]
+    longest = scoring if graph.panels == 1 else dataclasses.replace(scoring, top_k=proposals(scoring.top_k))
+    heaps = [graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, longest) for each in scores]
     return Memory(
         mapped=sum(size for name, size in graph.matrix_bytes.items() if name in read) + 9 * graph.nodes,
         heap=64 * graph.nodes + sum(heaps),
@@ -77,7 +80,7 @@ def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool
         )
         raise InputError(
             f"'{launch.titles[-1]}' needs {(fixed + memory.per_thread) / 2**30:.1f} GB in one task, but the limit is "
-            f"{limit / 2**30:.1f} GB; {remedy}, or shrink the graph with --max-degree"
+            f"{limit / 2**30:.1f} GB; {remedy}, or try more --panels"
         )
     return threads
 

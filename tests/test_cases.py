@@ -5,7 +5,9 @@ import math
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import mrlink
 from mrlink.mr_jobs.analysis.metrics import auc, list_metrics
@@ -101,6 +103,13 @@ def test_a_reducer_does_not_rely_on_the_order_of_its_values():
     pieces = [nest("links", _packed({"keys": key, "weight": np.array([weight])})) for weight in (0.1, 0.2, 0.3)]
     results = {b"".join(serialize(next(job.reducer_merge_repeats("0", order))[1])) for order in (pieces, pieces[::-1])}
     assert [deserialize(result)["neighbours/weight"].tolist() for result in results] == [[0.1 + 0.2 + 0.3]]
+
+
+def test_what_was_dropped_is_counted_over_all_blocks():
+    files = [write(f"{name}.parquet", b"") for name in "abc"]
+    for path in files:
+        parquet.write_table(pa.table({"source": ["a", "b", "c"], "target": ["b", "c", "c"]}), path)
+    assert "3 self-loops, 4 repeats" in cli("predict", *files, "--score", "cn").err
 
 
 def test_ids_are_not_numbers():

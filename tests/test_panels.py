@@ -160,6 +160,7 @@ def test_the_plan_shows_panels_memory_and_shuffle():
     ran = re.findall(r"[\d.]+ s  (.*)", cli("predict", FOLLOWS, "--panels", 4, "--iterations", 4).err)
     assert [re.split(r":| \(", step)[0] for step in steps] == ran[:-2]
     assert "4 reducers" in steps[3]
+    assert "hub vectors" in mrlink.predict(FOLLOWS, panels=4, plan=True)["step"][6].as_py()
     for step in steps[5:]:
         assert re.search(r"4 tasks over 4 panels, up to [\d.]+ GB each, about .* bytes to shuffle", step)
 

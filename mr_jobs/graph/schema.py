@@ -46,9 +46,13 @@ def cut_name(name: MatrixName) -> str:
     return f"cut {name}"
 
 
+def panel_name(panel: int) -> str:
+    return f"panel-{panel}"
+
+
 def panel_names(panels: int) -> list[str]:
     """Of their files. A single panel is in the graph's own."""
-    return [f"panel-{panel}" for panel in range(panels if panels > 1 else 0)]
+    return [panel_name(panel) for panel in range(panels if panels > 1 else 0)]
 
 
 class Steps(NamedTuple):

@@ -46,7 +46,8 @@ def _hub_lists(scorer: Scorer, steps: Steps, keeps_all: bool, only_if_long: bool
 def _cuts(graph: Graph, first: int) -> Array:
     """Where the degree has fallen by √2. Windows at the head are joined, since they hold few nodes."""
     cuts = [first]
-    for node in run_starts(np.frexp(graph.degree() ** 2)[1]).tolist():
+    starts = run_starts(graph.degree())
+    for node in starts[run_starts(np.frexp(graph.degree()[starts] ** 2)[1])].tolist():
         if node >= first + _FIRST_WINDOW and (node >= 4 * cuts[-1] or node - cuts[-1] >= graph.size / 16):
             cuts.append(node)
     return np.array([*cuts, graph.size])

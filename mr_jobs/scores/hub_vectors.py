@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
+from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.kernels.hub_vectors import LONG_LIST, fill_vectors, lacking_hubs
 from mrlink.mr_jobs.kernels.pending import Vectors
@@ -13,6 +14,7 @@ from mrlink.mr_jobs.scores.hubs import signatures
 from mrlink.mr_jobs.scores.scorer import Scorer
 
 _AT_ONCE = 64
+_FILLED = ("at_giants", "at_itself", "nodes", "values", "missed")
 
 
 class HubVectors:
@@ -42,6 +44,13 @@ class HubVectors:
         if len(links.values) and len(listing := np.flatnonzero(np.diff(links.indptr[: long + 1]))):
             self.heaviest[listing] = np.maximum.reduceat(links.values[: links.indptr[long]], links.indptr[listing])
 
+    def as_block(self) -> Block:
+        return {name: getattr(self.vectors, name) for name in _FILLED}
+
+    def take_over(self, block: Block) -> None:
+        """All vectors, from an earlier job. They may have any length."""
+        self.vectors, self.missing = self.vectors._replace(**block), 0
+
     def fill_in(self, scorer: Scorer, first_hop: Matrix, rows: Array) -> None:
         """For the sources with these rows."""
         if not self.missing:
@@ -50,10 +59,10 @@ class HubVectors:
         hubs = lacking[: lacking_hubs(first_hop, rows, self.ready, lacking)].copy()
         while len(hubs):
             batch, hubs = hubs[:_AT_ONCE], hubs[_AT_ONCE:]
-            self._fill(scorer, batch)
+            self.fill(scorer, batch)
             hubs = hubs[~self.ready[hubs]]  # another thread may have got there first
 
-    def _fill(self, scorer: Scorer, hubs: Array) -> None:
+    def fill(self, scorer: Scorer, hubs: Array) -> None:
         space, vectors = scorer.workspace, self.vectors
         arguments = self.walk, self.twins, vectors, self.heaviest, self.only_giants, space.sums
         [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()

@@ -22,6 +22,11 @@ def vector_length(k: int) -> int:
     return min(max(_LEAST_LENGTH, 1 << (3 * k).bit_length()), _MAX_LENGTH)
 
 
+def vectors_name(panel: int) -> str:
+    """Of the file that ppr_hubs publishes."""
+    return f"vectors-{panel}"
+
+
 def vector_bytes(nodes: int, k: int) -> int:
     """At most, for one walk."""
     hubs = min(nodes // _TIMES_THE_MEAN, MAX_HUBS)

@@ -39,6 +39,7 @@ class Reach(NamedTuple):
     short_paths: Any  # of two hops, without most of those through long lists
     entries: float  # of the whole graph, which no hop exceeds
     nodes: int
+    in_panels: bool
 
 
 class Score:
@@ -84,6 +85,7 @@ class Score:
 
     row_work = 0.0  # for each source, beyond its paths
     pair_slowdown = 1  # of scoring given pairs, against reading them
+    panel_slowdown = 2  # of a graph in panels, against a whole one
 
     def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
         """Of one pass."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, batches
+from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.sparse import NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
@@ -40,6 +41,7 @@ class Scorer:
     ) -> None:
         self.graph, self.scoring, self.statistics, self.model = graph, scoring, statistics, model
         self.origin: Origin = graph
+        self.hub_vectors: Block = {}  # of each walk, if an earlier job has worked them out
         self.scratch: Any = threading.local()  # holds the workspace of each thread
         self._made: dict[Hashable, Any] = {}
         self._locks: dict[int, threading.RLock] = {}  # by process, since a fork may inherit one that is held

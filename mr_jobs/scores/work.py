@@ -22,7 +22,10 @@ _READ_OF_A_LIST = 4000  # about as many entries as a search for the best reads o
 def work_of(reach: Reach, scores: Sequence[Score], scoring: Scoring, whole_rows: bool) -> Any:
     """Of following the paths, without the work on each row and result."""
     whole_rows = whole_rows or scoring.lists_everything
-    own = sum(together[0].work(reach, scoring, whole_rows) for together in passes(scores))
+    own = sum(
+        first.work(reach, scoring, whole_rows) * (first.panel_slowdown if reach.in_panels else 1)
+        for first, *_ in passes(scores)
+    )
     return own + sum(together[0].work(reach, scoring, True) for together in passes(parts_of(scores)))
 
 
@@ -31,7 +34,7 @@ def mean_work(graph: GraphSummary, scores: Sequence[Score], scoring: Scoring, wh
     nodes = max(graph.nodes, 1)
     paths: Mapping[PathKind, float] = {kind: total / nodes for kind, total in graph.paths.items()}
     links = graph.entries / nodes
-    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries, nodes)
+    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries, nodes, graph.panels > 1)
     return float(work_of(reach, scores, scoring, whole_rows)) + _row_overhead(scores, scoring)
 
 
@@ -51,7 +54,7 @@ def source_work(graph: Graph, sources: Array, scores: Sequence[Score], scoring: 
             row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
         else:
             short_paths = degree[sources] * graph.mean_along_links("neighbours", read)
-    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()), graph.size)
+    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()), graph.size, not graph.is_whole)
     return work_of(reach, scores, scoring, whole_rows) + np.full(len(sources), float(_row_overhead(scores, scoring)))
 
 

@@ -6,8 +6,9 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import map_block
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import panel_names
+from mrlink.mr_jobs.graph.schema import panel_name
 from mrlink.mr_jobs.scores.candidates import Targets
+from mrlink.mr_jobs.scores.hubs import vectors_name
 from mrlink.mr_jobs.scores.learned.model import load_model
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.suggest.suggester import Suggester
@@ -17,7 +18,7 @@ SCORING_FILES = ("graph", "sources", "targets", "excluded", "statistics", "model
 
 
 def open_graph(job: BlockJob[Any, Any]) -> Graph:
-    panel = {} if job.panel is None else map_block(job.required_file(panel_names(job.site.panels)[job.panel]))
+    panel = {} if job.panel is None else map_block(job.required_file(panel_name(job.panel)))
     return Graph(map_block(job.required_file("graph")) | panel)
 
 
@@ -28,6 +29,8 @@ def open_suggester(job: BlockJob[Any, Any]) -> Suggester:
         from mrlink.mr_jobs.scores.statistics import Statistics
 
         scorer.statistics = Statistics(map_block(path))
+    if job.panel is not None and (path := job.side_file(vectors_name(job.panel))):
+        scorer.hub_vectors = map_block(path)
     if path := job.side_file("model"):
         scorer.model = load_model(path)
     targets, excluded = listed_nodes(job, scorer.graph, "targets"), job.side_file("excluded")

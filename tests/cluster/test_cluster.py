@@ -279,6 +279,11 @@ def test_evaluate_with_the_learned_ranker_and_one_path_in_two_buckets(cluster, a
     assert json.loads(found.replace(b"s3a://", b"")) == json.loads(expected)
 
 
+def test_panels_give_the_bytes_that_they_give_here(cluster, real_links):
+    words = "predict", write("links.tsv", real_links[:40_000]), "--directed", "--panels", 2, "--explain"
+    assert cli(*words, "-r", "hadoop").out == cli(*words).out
+
+
 def test_a_failed_step_shows_the_tasks_own_error(cluster):
     assert "bad.txt, line 3: 'oops' has one field" in refusal(
         "predict", write("bad.txt", "a b\nb c\noops\n"), "-r", "hadoop"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, inverse
+from mrlink.mr_jobs.core.blocks import unnest
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, by_source, diagonal, keep, pairs_of, rows_of, side_by_side
 from mrlink.mr_jobs.core.threads import check_not_stopped, stop_flag
 from mrlink.mr_jobs.graph.graph import Graph
@@ -23,7 +24,6 @@ from mrlink.mr_jobs.scores.two_hop import checking_finite
 
 if TYPE_CHECKING:
     from mrlink.mr_jobs.kernels.pending import Vectors
-    from mrlink.mr_jobs.kernels.twins import Twins
     from mrlink.mr_jobs.kernels.walks import Walk
     from mrlink.mr_jobs.scores.hub_vectors import HubVectors
 
@@ -35,6 +35,9 @@ _SECOND_HOP = 3
 _PRUNED = 0.05  # of a last multiply
 _CACHED_NODES, _UNCACHED = 1 << 17, 2.5
 _HOPS_TO_FILL, _FULL = 30, 100
+
+
+_Recurrence = tuple["WalkScore", float, float, bool]  # the score, its factor and restart, and whether it has hubs
 
 
 class _Start(NamedTuple):
@@ -55,16 +58,23 @@ class WalkScore(Score):
     symmetric: bool = False
 
     pair_slowdown = 20  # a pair costs a walk from its source
+    panel_slowdown = 6
     heap_bytes, thread_bytes = 46, 24
 
     @property
     def by_panels(self) -> bool:  # type: ignore[override]
         return not self.flows
 
+    def _recurrence(self, scoring: Scoring) -> "_Recurrence":
+        return self, self.factor(scoring), self.restart(scoring), self.has_hubs(scoring)
+
+    def has_hubs(self, scoring: Scoring) -> bool:
+        return scoring.iterations == _STEPS_WITH_HUBS and not self.flows
+
     def _start(self, scorer: Scorer, sources: Array) -> "_Start":
         scoring, origin = scorer.scoring, scorer.origin
         factor, restart = self.factor(scoring), self.restart(scoring)
-        walk = scorer.once(_walk, self, factor, restart, scoring.iterations == _STEPS_WITH_HUBS and not self.flows)
+        walk = scorer.once(_walk, *self._recurrence(scoring))
         if isinstance(origin, Carried) and scoring.iterations > 1:
             return _Start(walk, _first_multiply(walk, origin, sources), scoring.iterations - 1, 0.0)
         if not isinstance(origin, Newcomer):
@@ -75,15 +85,12 @@ class WalkScore(Score):
         walk = walk._replace(seeds=first._replace(values=first.values * restart))
         return _Start(walk, first, scoring.iterations - 1, scale)
 
-    def _shortcuts(
-        self, scorer: Scorer, sources: Array, start: "_Start", length: int, targets: Targets | None = None
-    ) -> "tuple[Twins, HubVectors, Vectors]":
-        scoring = scorer.scoring
-        recurrence = self, self.factor(scoring), self.restart(scoring), start.walk.hubs > 0
-        twins, hubs = scorer.once(_shortcuts, recurrence, length, targets)
+    def hub_vectors(self, scorer: Scorer, length: int, targets: Targets | None = None) -> "HubVectors":
+        return scorer.once(_hub_vectors, self._recurrence(scorer.scoring), length, targets)
+
+    def _vectors_for(self, scorer: Scorer, sources: Array, start: "_Start", hubs: "HubVectors") -> "Vectors":
         first_hop, own_rows = scorer.origin.own_rows(self.directions[0]), scorer.origin.row_of(sources)
-        vectors = hubs.vectors._replace(first_hop=first_hop, own_rows=own_rows, first_scale=start.scale)
-        return twins, hubs, vectors
+        return hubs.vectors._replace(first_hop=first_hop, own_rows=own_rows, first_scale=start.scale)
 
     def multiply(self, scorer: Scorer, sources: Array, x: Matrix | None, steps: int) -> Matrix:
         """X after so many more multiplies, without the hubs' shares. With None, it begins where a walk does."""
@@ -103,14 +110,15 @@ class WalkScore(Score):
 
         start, space = self._start(scorer, sources), scorer.workspace
         length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
-        twins, hubs, vectors = self._shortcuts(scorer, sources, start, length, selection.targets)
+        hubs = self.hub_vectors(scorer, length, selection.targets)
+        vectors = self._vectors_for(scorer, sources, start, hubs)
         walking = *(resume or (start.x, start.steps)), start.walk, vectors, space.walker, space.shares, space.sums
         if selection.k >= scorer.graph.size and selection.floor <= 0 and not len(selection.floors):
             fill = space.bind_kernel(
                 walk_whole_rows, sources, selection, [False], *walking, space.marks, space.spare_nodes
             )
         else:
-            fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, twins, space.contest)
+            fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, hubs.twins, space.contest)
 
         def lists() -> list[Matrix]:
             hubs.fill_in(scorer, vectors.first_hop, vectors.own_rows)
@@ -127,7 +135,8 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walk_scores import walk_pairs
 
         start, space = self._start(scorer, sources), scorer.workspace
-        _, hubs, vectors = self._shortcuts(scorer, sources, start, length=0)
+        hubs = self.hub_vectors(scorer, length=0)
+        vectors = self._vectors_for(scorer, sources, start, hubs)
         asked = asked._replace(values=np.zeros(len(asked.indices)))
         hubs.fill_in(scorer, vectors.first_hop, pairs_of(asked, vectors.own_rows)[0][asked.indices < start.walk.giants])
         scratch = space.walker, space.shares, space.sums, stop_flag.get()
@@ -172,8 +181,7 @@ class WalkScore(Score):
         return graph.paths("three hops")[sources] * float((scoring.iterations - 2) ** 4)
 
     def table_bytes(self, nodes: int, scoring: Scoring) -> int:
-        has_hubs = scoring.iterations == _STEPS_WITH_HUBS and not self.flows
-        return vector_bytes(nodes, scoring.top_k) if has_hubs else 0
+        return vector_bytes(nodes, scoring.top_k) if self.has_hubs(scoring) else 0
 
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         return self.directions
@@ -241,21 +249,16 @@ def _worth_reading(graph: Graph) -> int:
     return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < _CACHED_NODES else 4000
 
 
-def _no_twins() -> "Twins":
-    from mrlink.mr_jobs.scores.twins import NO_TWINS
-
-    return NO_TWINS
-
-
-def _shortcuts(
-    scorer: Scorer, recurrence: tuple[WalkScore, float, float, bool], length: int, targets: Targets | None
-) -> "tuple[Twins, HubVectors]":
+def _hub_vectors(scorer: Scorer, recurrence: "_Recurrence", length: int, targets: Targets | None) -> "HubVectors":
     from mrlink.mr_jobs.scores.hub_vectors import HubVectors
-    from mrlink.mr_jobs.scores.twins import find_twins
+    from mrlink.mr_jobs.scores.twins import NO_TWINS, find_twins
 
     walk = scorer.once(_walk, *recurrence)
-    twins = _no_twins() if walk.flows or not length else scorer.once(find_twins, walk.giants, targets)
-    return twins, HubVectors(scorer, walk, twins, length, targets)
+    twins = NO_TWINS if walk.flows or not length else scorer.once(find_twins, walk.giants, targets)
+    vectors = HubVectors(scorer, walk, twins, length, targets)
+    if ready := unnest(recurrence[0].name, scorer.hub_vectors):
+        vectors.take_over(ready)
+    return vectors
 
 
 # Personalized PageRank: X_t = (1 - α) I + α X_(t-1) P, where P is N with each row scaled to sum 1. Page et al. 1999.
