@@ -21,6 +21,7 @@ JVM_HEAP_MB = 768  # a few copies of the largest record, and the sort buffer
 _JVM_MB = JVM_HEAP_MB + 256
 _PYTHON_MB = 512  # the interpreter, numba and Arrow
 BLOCK_BYTES = 120e6  # the blocks that one thread has in hand
+_HEAP_BYTES = 64  # for each node, while two-hop scores are worked out
 ROW_BYTES = 16  # a matrix's pointer and degree, for each node
 NUMBERING_BYTES = 100  # for each id, while the nodes are put in order
 
@@ -52,14 +53,19 @@ def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scori
     matrices: set[MatrixName] = {"out", "test", "negatives"}
     matrices.update(name for score in scores for name in score.matrices(scoring))
     stored = {stored_as(name, graph.directed) for name in matrices}
-    read = {"names", "paths", *stored, *map(cut_name, stored)}
+    read = {"paths", *stored, *map(cut_name, stored)}
+    links, names = sum(graph.matrix_bytes.get(name, 0) for name in read), graph.matrix_bytes.get("names", 0)
     longest = scoring if graph.panels == 1 else dataclasses.replace(scoring, top_k=proposals(scoring.top_k))
-    heaps = [graph.nodes * each.heap_bytes + each.table_bytes(graph.nodes, longest) for each in scores]
+    tables = sum(each.table_bytes(graph.nodes, longest) for each in scores)
+    # With panels, walks have jobs of their own, and a mapper has links while a reducer has names.
+    together = sum if graph.panels == 1 else max
+    by_node = together([_HEAP_BYTES, sum(each.heap_bytes for each in scores)])
+    # A slot and a flag for each node, and whatever scratch the scores share, for the nodes that a row can reach.
+    scratch = 5 + max((score.thread_bytes for score in scores), default=0) / graph.panels
     return Memory(
-        mapped=sum(size for name, size in graph.matrix_bytes.items() if name in read) + 9 * graph.nodes,
-        heap=64 * graph.nodes + sum(heaps),
-        # A slot and a flag for each node, and whatever scratch the scores share.
-        per_thread=BLOCK_BYTES + graph.nodes * (5 + max((score.thread_bytes for score in scores), default=0)),
+        mapped=together([links, names]) + 9 * graph.nodes,
+        heap=by_node * graph.nodes + tables,
+        per_thread=BLOCK_BYTES + scratch * graph.nodes,
     )
 
 
