@@ -1,7 +1,8 @@
-"""A graph of twitter-2010's size, in panels, and what all of its nodes would cost. MRLINK_BENCH_SHARE=0.05 is quick."""
+"""A graph of twitter-2010's size, in panels, in about an hour and a half. MRLINK_BENCH_SHARE=0.05 makes it smaller."""
 
 import os
-import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -11,43 +12,28 @@ from benchmarks.streamed_check import check
 
 NODES = int(make_twitter.NODES * float(os.environ.get("MRLINK_BENCH_SHARE", 1)))
 PANELS = 8
-MAX_DEGREE = 10_000
-FEW, MANY = 2_000, 100_000  # sources; the difference in time is what a source costs, without the tasks' set-up
-PREPARING = ("read", "symmetrize", "find the nodes", "degree order", "row-normalize")
+# Sources. The difference between the two runs is what a source costs, without the tasks' set-up.
+FEW, MANY = 2_000, 100_000
 
 
 def main():
-    graph, work = inputs.twitter(NODES), inputs.FOLDER / "twitter-work"
-    ids = np.random.default_rng(inputs.SEED).choice(NODES, MANY, replace=False)
-    try:
-        for max_degree in (None, MAX_DEGREE):
-            options = ["--panels", PANELS, "--work-dir", work, *["--max-degree", max_degree] * bool(max_degree)]
-            few, many = (_predict(graph, ids[:count], options) for count in (FEW, MANY))
-            _report(f"--max-degree {max_degree}" if max_degree else "no pruning", few, many)
-            print(f"\nThe lists of {check(OURS, graph, NODES, ids, max_degree)} agree with sums over the input files.")
-    finally:
-        shutil.rmtree(work, ignore_errors=True)
+    links, ids = inputs.twitter(NODES), np.random.default_rng(inputs.SEED).choice(NODES, MANY, replace=False)
+    for max_degree in (None, 10_000):
+        with tempfile.TemporaryDirectory(dir=inputs.FOLDER) as home:
+            graph, pruning = Path(home, "graph"), ["--max-degree", max_degree] * bool(max_degree)
+            _measure(f"prepare, --max-degree {max_degree}", "prepare", links, "--panels", PANELS, *pruning, "-o", graph)
+            for score, count in (("cn,aa,ra", MANY), ("ppr,cn,aa,ra", FEW)):
+                np.savetxt(sources := Path(home, "sources.txt"), ids[:count], "%d")
+                OURS.unlink(missing_ok=True)
+                _measure(f"{score} for {count:,}", "predict", graph, "--score", score, "--sources", sources, "-o", OURS)
+        print(f"\nThe lists of {check(OURS, links, NODES, ids[:FEW], max_degree)} agree with sums over the input.")
 
 
-def _predict(graph, ids, options):
-    np.savetxt(sources := inputs.FOLDER / "sources.txt", ids, "%d")
-    OURS.unlink(missing_ok=True)
-    done = run("-m", "mrlink", "predict", graph, "--sources", sources, *options, "-o", OURS, watch=True)
-    print(done.log, flush=True)
-    return done
-
-
-def _report(title, few, many):
-    heading(title, "step", f"s, with {FEW:,} sources", f"s, with {MANY:,}")
-    for step, seconds in few.steps.items():
-        row(step, seconds, many.steps.get(step, ""))
-    row("peak GB, with mapped files", few.resident, many.resident)
-    for job, (heap, disk) in few.peaks.items():
-        row(f"{job}: GB of heap / of new scratch", f"{heap:.1f} / {disk:.1f}", "")
-    scoring = [
-        sum(seconds for step, seconds in each.steps.items() if not step.startswith((*PREPARING, "in all")))
-        for each in (few, many)
-    ]
-    each = (scoring[1] - scoring[0]) / (MANY - FEW) * len(os.sched_getaffinity(0))
-    row("core-ms for each source", "", each * 1e3)
-    row("core-hours for all nodes, scoring alone", "", each * NODES / 3600)
+def _measure(title, *arguments):
+    done = run("-m", "mrlink", *arguments, watch=True)
+    heading(title, "", "")
+    for step, seconds in done.steps.items():
+        row(f"{step}, s", seconds)
+    for job, (heap, disk) in done.peaks.items():
+        row(f"{job}, GB of heap / of scratch", f"{heap:.1f} / {disk:.1f}")
+    row("peak GB, with mapped files", done.resident)
