@@ -8,17 +8,6 @@ from benchmarks.inputs import FOLDER
 DEFAULT = ["targets", "commands", "parsing", "query", "peers"]
 SUITES = [*DEFAULT, "celebrities", "cliffs", "scale", "panels", "twitter"]
 SUITES += ["cluster", "containers", "accuracy", "published"]
-    *DEFAULT,
-    "celebrities",
-    "cliffs",
-    "scale",
-    "panels",
-    "twitter",
-    "cluster",
-    "containers",
-    "accuracy",
-    "published",
-]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"unknown suite {unknown.pop()}; the suites are {', '.join(SUITES)}")

@@ -15,7 +15,8 @@ SIZE = 400_000, 24_000_000
 
 
 def main():
-    links, shape = inputs.with_weights(inputs.generated(*SIZE, inputs.SEED)), ["--directed", "--weighted"]
+    links = inputs.with_weights(inputs.generated(*SIZE, inputs.SEED))
+    shape = ["--directed", "--weighted", "--columns", "source,target,weight"]
     options = ["--score", "cn,aa,ra", "--sources", inputs.sources_for(links, 10_000)]
     with tempfile.TemporaryDirectory() as home:
         timed("prepare", links, *shape, "-o", whole := Path(home, "graph"))
