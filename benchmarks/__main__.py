@@ -6,7 +6,7 @@ import sys
 from benchmarks.inputs import FOLDER
 
 DEFAULT = ["targets", "commands", "parsing", "query", "peers"]
-SUITES = [*DEFAULT, "celebrities", "cliffs", "scale", "panels", "twitter"]
+SUITES = [*DEFAULT, "celebrities", "cliffs", "panels", "twitter"]
 SUITES += ["cluster", "containers", "accuracy", "published"]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
