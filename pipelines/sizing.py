@@ -86,7 +86,7 @@ def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool
         )
         raise InputError(
             f"'{launch.titles[-1]}' needs {(fixed + memory.per_thread) / 2**30:.1f} GB in one task, but the limit is "
-            f"{limit / 2**30:.1f} GB; {remedy}, or try more --panels"
+            f"{limit / 2**30:.1f} GB; {remedy}, or try more --panels, or --max-degree"
         )
     return threads
 
