@@ -76,7 +76,7 @@ def task_bytes(memory: Memory, threads: int, with_jvm: bool) -> float:
 def threads_that_fit(launch: Launch, cores: int, limit: int, mapped_counts: bool) -> int:
     """YARN charges a container for the pages that it maps. One machine can page them in and out."""
     memory = launch.memory
-    fixed = memory.heap + ((memory.mapped + (_JVM_MB + _PYTHON_MB << 20)) if mapped_counts else 0)
+    fixed = task_bytes(memory, threads=0, with_jvm=True) if mapped_counts else memory.heap
     threads = min(cores, int((limit - fixed) // max(memory.per_thread, 1)))
     if threads < 1:
         remedy = (

@@ -54,6 +54,13 @@ def side_by_side(matrices: list[Matrix]) -> Matrix:
     return joined._replace(indptr=joined.indptr[:: len(matrices)].copy())
 
 
+def reduced_rows(ufunc: np.ufunc, indptr: Array, values: Array) -> Array:
+    """The sum or the maximum of each row, and 0 for an empty one."""
+    result, filled = np.zeros(len(indptr) - 1), np.diff(indptr) > 0
+    result[filled] = ufunc.reduceat(values[: indptr[-1]], indptr[:-1][filled])
+    return result
+
+
 def keys_of(matrix: Matrix) -> Array:
     """One number for each entry's row and node."""
     return row_numbers(matrix.indptr) << 32 | matrix.indices

@@ -32,4 +32,4 @@ class Carried:
         return self.graph.own_degree(name, sources)
 
     def own_values(self, by_node: Array, sources: Array, missing: float) -> Array:
-        return by_node[sources]
+        return self.graph.own_values(by_node, sources, missing)

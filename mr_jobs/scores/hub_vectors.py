@@ -4,7 +4,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
 from mrlink.mr_jobs.core.blocks import Block
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, reduced_rows
 from mrlink.mr_jobs.kernels.hub_vectors import LONG_LIST, fill_vectors, lacking_hubs
 from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins
@@ -40,9 +40,8 @@ class HubVectors:
             first_scale=0.0,
         )
         long = int(np.count_nonzero(scorer.graph.degree() > LONG_LIST)) if hubs else 0
-        self.heaviest = np.ones(long)
-        if len(links.values) and len(listing := np.flatnonzero(np.diff(links.indptr[: long + 1]))):
-            self.heaviest[listing] = np.maximum.reduceat(links.values[: links.indptr[long]], links.indptr[listing])
+        weighted = len(links.values) > 0
+        self.heaviest = reduced_rows(np.maximum, links.indptr[: long + 1], links.values) if weighted else np.ones(long)
 
     def as_block(self) -> Block:
         return {name: getattr(self.vectors, name) for name in _FILLED}

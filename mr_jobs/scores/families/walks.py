@@ -8,7 +8,18 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, inverse
 from mrlink.mr_jobs.core.blocks import unnest
-from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, by_source, diagonal, keep, pairs_of, rows_of, side_by_side
+from mrlink.mr_jobs.core.sparse import (
+    NO_ROWS,
+    NODE,
+    Matrix,
+    by_source,
+    diagonal,
+    keep,
+    pairs_of,
+    reduced_rows,
+    rows_of,
+    side_by_side,
+)
 from mrlink.mr_jobs.core.threads import check_not_stopped, stop_flag
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
@@ -238,10 +249,9 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_
 
 
 def _row_totals(matrix: Matrix) -> Array:
-    totals = np.diff(matrix.indptr).astype(float)
     if len(matrix.values):
-        totals[totals > 0] = np.add.reduceat(matrix.values, matrix.indptr[:-1][totals > 0])
-    return totals
+        return reduced_rows(np.add, matrix.indptr, matrix.values)
+    return np.diff(matrix.indptr).astype(float)
 
 
 def _worth_reading(graph: Graph) -> int:
