@@ -2,27 +2,26 @@
 
 In:     pieces of users' files
 Out:    blocks of links, in the numbers of a mapper's own dictionary; publishes "nodes", the dictionary of all ids
-Memory: a few chunks of text and its own distinct ids in a mapper; all distinct ids in reducer 0
+Memory: a few chunks of text and one dictionary in a mapper; a range of ids in reducer 0, and the hash table on disk
 
-An id thus crosses the shuffle once for each mapper, and not once for each link. "nodes" also holds, for each of the
+An id thus crosses the shuffle once for each dictionary, and not once for each link. "nodes" also holds, for each of the
 mappers' dictionaries, the final number of each of its ids. So the next job needs no ids at all.
 """
 
 import itertools
-import os
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from mrjob.step import MRStep
 
-from mrlink.mr_jobs.core.blocks import Block, Later, map_block, save_block
+from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.graph.links import NO_TARGET
 from mrlink.mr_jobs.graph.schema import ReadSummary
 from mrlink.mr_jobs.task.job import BlockJob, Records
 from mrlink.mr_jobs.task.reading import Place, Reading, chunks_of
 
-MAPPER_IDS = 1 << 23  # with more, a mapper that is one of several begins a new dictionary
+MAPPER_IDS = 1 << 23  # with more, a mapper begins a new dictionary
 _IDS = "ids"
 
 
@@ -35,19 +34,22 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
         return [MRStep(mapper=self.mapper_read_links, reducer=self.reducer_number_ids)]
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
-        from mrlink.mr_jobs.graph.census import Census
+        from mrlink.mr_jobs.graph.census import Census, Totals
+        from mrlink.mr_jobs.graph.merging import sorted_blocks
 
         chunks = super().map_pairs(chunks_of(self, pairs), step_num)
         for turn, first in enumerate(chunks):
-            census, named = Census(), {"dictionary": f"{self.task.number}.{turn}"}
+            census, totals, named = Census(), Totals(), {"dictionary": f"{self.task.number}.{turn}"}
             reducer = (self.task.number + turn) % self.site.reducers
             key = self.key_for(f"links{reducer}", (reducer + 0.5) / self.site.reducers)
             for _, chunk in itertools.chain([first], chunks):
+                totals.add(chunk)
                 numbers, links = np.append(census.add(chunk), np.int32(NO_TARGET)), chunk["links"]
                 yield key, links | named | {end: numbers[links[end]] for end in ("sources", "targets")}
-                if census.names.count > MAPPER_IDS and self.site.mappers > 1:
+                if census.names.count > MAPPER_IDS:
                     break
-            yield from ((self.key_for(_IDS, 0), block | named) for block in census.blocks())
+            yield self.key_for(_IDS, 0), totals.block()
+            yield from ((self.key_for(_IDS, 0), block | named) for block in sorted_blocks(census))
 
     def mapper_read_links(self, _: Place, chunk: Any) -> Records:
         from mrlink.mr_jobs.core.strings import from_strings
@@ -74,25 +76,17 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
         if not key.startswith(_IDS):
             yield from ((key, block) for block in blocks)
             return
-        from mrlink.mr_jobs.graph.census import Census
+        from mrlink.mr_jobs.graph.census import Totals
+        from mrlink.mr_jobs.graph.merging import Merger
 
-        blocks = iter(blocks)
-        census = Census(expected=(first := next(blocks))["ids"])
-        codes: dict[tuple[str, int], str] = {}  # all mappers' together may not fit in memory
-        sizes: dict[str, int] = {}
-        for at, block in enumerate(itertools.chain([first], blocks)):
-            path = codes[block["dictionary"], block["first"]] = os.path.join(self.scratch, str(at))
-            save_block(path, {"codes": census.add(block)})
-            sizes[block["dictionary"]] = block["ids"]
-            self.use_up(block)
-        self.summary, numbers = census.finish()
-        nodes = census.names.stored()
-        self.summary.dictionary_bytes = sum(each.nbytes for each in nodes.values())
-        nodes |= {"mentions": census.mentions, "read": vars(self.summary) | {"groups": [], "uses": {}}}
-        for name, places in itertools.groupby(sorted(codes), key=lambda place: place[0]):
-            pieces = (numbers[map_block(codes[place])["codes"]] for place in list(places))
-            nodes[f"numbers/{name}"] = Later(numbers.dtype, (sizes[name],), pieces)
-        save_block(self.publish("nodes"), nodes)
+        totals, merger = Totals(), Merger(self.scratch)
+        for block in blocks:
+            if "dictionary" in block:
+                merger.add(self.on_disk(block))
+            else:
+                totals.add(block)
+        self.summary = totals.summary()
+        merger.write(self.publish("nodes"), self.summary)
 
 
 if __name__ == "__main__":

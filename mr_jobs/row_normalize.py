@@ -6,14 +6,13 @@ Out:    publishes "graph": each matrix as CSR, with each row's total weight, whi
 Memory: arrays with one entry for each node, and a few ranges of rows; the matrices are written in place on disk
 """
 
-import os
 from collections.abc import Iterable
 
 import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.arrays import Array
-from mrlink.mr_jobs.core.blocks import Block, Later, StoredBlock, map_block, nest, save_block, unnest
+from mrlink.mr_jobs.core.blocks import Block, Later, map_block, nest, save_block, unnest
 from mrlink.mr_jobs.core.threads import in_threads
 from mrlink.mr_jobs.graph import building, survey
 from mrlink.mr_jobs.graph.graph import Graph
@@ -45,7 +44,7 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
         yield "graph", rows
 
     def reducer_write_graph(self, _: str, blocks: Iterable[Block]) -> None:
-        paths = [self._keep(at, block) for at, block in enumerate(blocks)]
+        paths = [self.on_disk(block) for block in blocks]
         removed, absent = self._lay_out_graph(paths, path := self.publish("graph"))
         stored = map_block(path, writable=True)
 
@@ -60,13 +59,6 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
         survey.count_paths(graph, self.threads)
         survey.add_facts(graph, self.summary)
         survey.add_test_links(graph, self.summary)
-
-    def _keep(self, at: int, block: Block) -> str:
-        """The rows are read more than once, and do not fit in memory."""
-        if isinstance(block, StoredBlock):
-            return block.path
-        save_block(path := os.path.join(self.scratch, str(at)), block)
-        return path
 
     def _lay_out_graph(self, paths: list[str], target: str) -> tuple[Array, Array]:
         """Write all but the matrices' entries. Returns the marks of the nodes that are removed, and that are absent."""

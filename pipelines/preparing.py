@@ -5,6 +5,7 @@ from typing import Any
 
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.graph.schema import GraphSummary, ReadSummary
+from mrlink.mr_jobs.number_nodes import MAPPER_IDS
 from mrlink.mr_jobs.symmetrize import most_entries_in_hand
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Job, Side, Stage
@@ -14,6 +15,7 @@ from mrlink.pipelines.launch import Launch, Memory
 from mrlink.pipelines.panels import choose
 
 _DICTIONARY_BYTES = 150  # for each id, while it is built and sorted
+_TABLE_BYTES = 56  # for each id, at most: its key and its slots, which are written through a mapping
 _PACKED_BYTES = 6
 _ENTRY_BYTES = 48  # while entries are sorted, with the batch that waits for the thread
 
@@ -32,7 +34,8 @@ class Preparing:
                 dataset.stored.check_lines()
             reading = Reading(chain, dataset.files, sizing.BYTES_PER_MAPPER)
             # Before reading, the number of ids can only be guessed: one for each 50 bytes of input, up to 40 million.
-            heap = min(reading.size / 50, 40e6) * _DICTIONARY_BYTES * (not chain.runner.on_this_machine)
+            ids = min(reading.size / 50, 40e6) * (not chain.runner.on_this_machine)
+            heap = max(min(ids, MAPPER_IDS) * _DICTIONARY_BYTES, ids * _TABLE_BYTES)
             spare = chain.runner.largest_task - chain.runner.task_bytes(Memory(per_thread=sizing.BLOCK_BYTES), 1)
             heap = max(min(heap, spare), 0)  # a guess is no reason to refuse
             reducers = 1 if chain.runner.on_this_machine else reading.mappers

@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mrlink
+from mrlink.mr_jobs import number_nodes
 from mrlink.mr_jobs.core.strings import from_strings, to_strings
-from mrlink.mr_jobs.graph import names
+from mrlink.mr_jobs.graph import merging, names
 from mrlink.mr_jobs.kernels.names import HASHED
+from tests.helpers import write
 
 # Ids that differ in one place only, at either side of the edges of words, and inside a letter of two bytes.
 IDS = st.builds(
@@ -40,6 +43,22 @@ def test_ids_are_numbered_found_and_sorted(hashing, added, asked, prefix):
         held = names.Names()
         codes = np.concatenate([held.add(spelled(part)) for part in (added[:70], added[70:])])
         assert codes.tolist() == [numbers[name] for name in added]
-        assert held.sort(np.ones(len(numbers), bool)).tolist() == [numbers[name] for name in ordered]
-        assert to_strings(held.spelled()).to_pylist() == ordered
-        assert held.find(spelled(asked)).tolist() == [ordered.index(name) if name in numbers else -1 for name in asked]
+        assert held.order().tolist() == [numbers[name] for name in ordered]
+        assert to_strings(held.spelled()).to_pylist() == list(numbers)
+        assert held.find(spelled(asked)).tolist() == [numbers.get(name, -1) for name in asked]
+
+
+@given(st.lists(st.lists(st.tuples(IDS, IDS), min_size=1, max_size=20), min_size=1, max_size=5), st.integers(1, 9))
+def test_many_dictionaries_merge_a_range_at_a_time(files, block):
+    files[0].append(("a", "b"))
+    paths = [write(f"{at}.tsv", [("source", "target"), *links]) for at, links in enumerate(files)]
+    options = {"score": "pa", "top_k": 3, "keep_existing": True}
+    with (
+        mock.patch.object(number_nodes, "MAPPER_IDS", 0),
+        mock.patch.multiple(merging, _IDS_IN_A_BLOCK=block, _BLOCKS_IN_A_RANGE=2),
+    ):
+        found = mrlink.predict(paths, **options)
+    assert found == mrlink.predict(paths, **options)
+    linked = {name for links in files for link in links if link[0] != link[1] for name in link}
+    ordered = sorted(linked, key=lambda name: (len(name.encode()), name.encode()))
+    assert list(dict.fromkeys(found["source"].to_pylist())) == ordered

@@ -289,9 +289,12 @@ def test_progress_shows_the_time_left(terminal, monkeypatch):
         shown.begin("scoring")
         shown.show(0.25)
         shown.end()
-        stream.flush()
-        text = os.read(reader, 4096).decode()
-    os.close(reader)
+        print("the end", file=stream, flush=True)
+        with open(reader) as screen:  # a terminal passes text on in pieces, and in its own time
+            text = ""
+            while "the end" not in text:
+                text += screen.readline()
+    text = text.removesuffix("the end\n")
     assert re.search(r"scoring +25% \|.*01:00 left", text) if terminal else text == "scoring: 25%, 01:00 left\n"
 
 

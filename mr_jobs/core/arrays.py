@@ -53,10 +53,12 @@ def run_starts(values: Array) -> Array:
 
 def even_cuts(cost: Array, parts: int) -> Array:
     """parts + 1 boundaries of consecutive ranges with about the same cost. Some ranges may be empty."""
-    total = np.cumsum(cost, dtype=np.float64)
-    if not len(total):
+    if not len(cost):
         return np.zeros(parts + 1, np.int64)
-    cuts = np.searchsorted(total - cost / 2, np.linspace(0, total[-1], parts + 1))
+    middles = np.cumsum(cost, dtype=np.float64)
+    total = middles[-1]
+    middles -= cost / 2
+    cuts = np.searchsorted(middles, np.linspace(0, total, parts + 1))
     cuts[-1] = len(cost)
     return cuts
 

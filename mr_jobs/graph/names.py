@@ -7,8 +7,6 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, grown
 from mrlink.mr_jobs.core.blocks import Block
-from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.formats.dialect import MAX_NODES
 from mrlink.mr_jobs.kernels.names import HASHED, find_names, name_keys, place_keys
 from mrlink.mr_jobs.kernels.text import OVERSHOOT
 
@@ -33,6 +31,15 @@ def _order_of_long_ids(strings: Any) -> Array:
     rough = np.argsort(_keys(**from_strings(pc.binary_slice(ids, shared, shared + 7).view(strings.type))))
     table = pa.table({"length": pc.binary_length(ids), "id": ids}).take(rough)
     return rough[pc.sort_indices(table, [("length", "ascending"), ("id", "ascending")]).to_numpy()]
+
+
+def table_size(names: int) -> int:
+    return 1 << (3 * names + 2).bit_length()
+
+
+def fill_table(stored: Block) -> None:
+    """Of a stored dictionary, whose slots are still empty."""
+    place_keys(stored["keys"], stored["slots"])
 
 
 class Names:
@@ -67,8 +74,6 @@ class Names:
         return codes
 
     def _make_room(self, names: int, size: int) -> None:
-        if self.count > MAX_NODES:
-            raise InputError(f"the input has more than {MAX_NODES:,} distinct ids, which is the limit")
         self.text = grown(self.text, self.ends[self.count] + size + OVERSHOOT)
         self.ends = grown(self.ends, self.count + names + 1)
         self.keys = grown(self.keys, self.count + names)
@@ -77,28 +82,17 @@ class Names:
 
     def _rehash(self, names: int) -> None:
         del self.slots  # first, as it is large
-        self.slots = np.full(1 << (3 * names + 2).bit_length(), 0, np.uint64)  # zeros() would fault each page twice
+        self.slots = np.full(table_size(names), 0, np.uint64)  # zeros() would fault each page twice
         place_keys(self.keys[: self.count], self.slots)
 
     def spelled(self) -> Block:
         """The ids alone."""
         return {"ends": self.ends[: self.count + 1], "text": self.text[: self.ends[self.count]]}
 
-    def stored(self) -> Block:
-        return self.spelled() | {"keys": self.keys[: self.count], "slots": self.slots}
+    def order(self) -> Array:
+        """The ids' numbers in output order: the shorter first, and then by bytes."""
+        from mrlink.mr_jobs.core.strings import to_strings
 
-    def sort(self, kept: Array) -> Array:
-        """Keep the marked ids, in output order: the shorter first, and then by bytes. Returns their old numbers."""
-        from mrlink.mr_jobs.core.strings import from_strings, to_strings
-
-        self.slots = np.zeros(2, np.uint64)  # the largest array makes room for the others' copies
-        keys, strings = self.keys[: self.count], to_strings(self.spelled())
-        order = _order_of_long_ids(strings) if (keys >= HASHED).any() else np.argsort(keys)
-        order = order.astype(np.uint32)[kept[order]]
-        self.keys, self.count = keys[order], len(order)
-        del keys
-        spelled = from_strings(strings.take(order))
-        self.ends, self.text = spelled["ends"], spelled["text"]
-        del strings
-        self._rehash(self.count)
-        return order
+        keys = self.keys[: self.count]
+        order = _order_of_long_ids(to_strings(self.spelled())) if (keys >= HASHED).any() else np.argsort(keys)
+        return order.astype(np.uint32)

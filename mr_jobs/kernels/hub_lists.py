@@ -18,7 +18,7 @@ from mrlink.mr_jobs.kernels.hubs import Unread
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, smaller
 from mrlink.mr_jobs.kernels.jit import helper, inline, wide
 from mrlink.mr_jobs.kernels.matrix import row_of
-from mrlink.mr_jobs.kernels.paths import Paths, divisor_of, factors, is_divided, terms_of
+from mrlink.mr_jobs.kernels.paths import Paths, divisor_of, factors, is_divided, share_row, terms_of
 from mrlink.mr_jobs.kernels.sieve import Sieve, as_gain, note, open_mesh, sift
 
 _MARGIN = 1 + 1e-6  # for rounding in the bounds
@@ -61,7 +61,7 @@ class Search(NamedTuple):
 def most_from(paths: Paths, first_at: int, c: int, weight: float) -> float:
     """The most that a path adds to score c, if it starts with this entry and goes on with at most this weight."""
     if not len(paths.mix):
-        return float(paths.share[paths.first.indices[first_at], c])
+        return float(paths.share[share_row(paths, first_at), c])
     fixed, slope, share = factors(paths, first_at, c)
     return (fixed + slope * weight) * share
 

@@ -42,7 +42,7 @@ def two_hop_pairs(sources: Array, targets: Array, paths: Paths, scores: Array) -
         i, j = next_shared(first, u, first.indptr[u + 1] - 1, arriving, v, arriving.indptr[v + 1] - 1)
         while i >= 0:
             for c in range(len(scores)):
-                scores[c, pair] += path_term(paths, first.indices[i], c, i, j)
+                scores[c, pair] += path_term(paths, c, i, j)
             i, j = next_shared(first, u, i - 1, arriving, v, j - 1)
 
 
@@ -64,7 +64,7 @@ def strongest_middles(sources: Array, targets: Array, paths: Paths, middles: Arr
         i, j = next_shared(first, u, first.indptr[u + 1] - 1, arriving, v, arriving.indptr[v + 1] - 1)
         while i >= 0:
             z = first.indices[i]
-            term, at = path_term(paths, z, 0, i, j), last
+            term, at = path_term(paths, 0, i, j), last
             if term > terms[pair, last]:
                 while at > 0 and term > terms[pair, at - 1]:
                     middles[pair, at], terms[pair, at] = middles[pair, at - 1], terms[pair, at - 1]

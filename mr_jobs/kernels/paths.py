@@ -27,22 +27,28 @@ class Paths(NamedTuple):
     second: Matrix
     arriving: Matrix  # the transpose of second
     share: Array  # [z, c], with 1 or 4 columns
+    share_rows: Array  # [entry of first] its row of share, where only the hubs have theirs by number; else empty
     mix: Array  # [c, 3]; without rows when every path weighs 1
     divisor: Array  # [c, 3] see divisor_of(); zeros for a score that is the plain sum, and no rows if all are
     least_arriving: Array  # [v // SIZE_GROUP] the size of the shortest of those rows, if any score is divided
 
 
 @inline
-def factors(paths: Paths, first_at: int, c: int) -> tuple[float, float, float]:
-    """A weighted path adds (fixed + slope * w_zv) * share."""
-    fixed = paths.mix[c, 0] * value_at(paths.first, first_at) + paths.mix[c, 2]
-    return fixed, paths.mix[c, 1], paths.share[paths.first.indices[first_at], c]
+def share_row(paths: Paths, first_at: int) -> int:
+    return paths.share_rows[first_at] if len(paths.share_rows) else paths.first.indices[first_at]  # type: ignore[no-any-return]
 
 
 @inline
-def path_term(paths: Paths, z: int, c: int, first_at: int, second_at: int) -> float:
+def factors(paths: Paths, first_at: int, c: int) -> tuple[float, float, float]:
+    """A weighted path adds (fixed + slope * w_zv) * share."""
+    fixed = paths.mix[c, 0] * value_at(paths.first, first_at) + paths.mix[c, 2]
+    return fixed, paths.mix[c, 1], paths.share[share_row(paths, first_at), c]
+
+
+@inline
+def path_term(paths: Paths, c: int, first_at: int, second_at: int) -> float:
     if not len(paths.mix):
-        return float(paths.share[z, c])
+        return float(paths.share[share_row(paths, first_at), c])
     fixed, slope, share = factors(paths, first_at, c)
     return float((fixed + slope * value_at(paths.second, second_at)) * share)
 
@@ -71,7 +77,7 @@ def count_and_fetch(paths: Paths, middles: Array) -> int:
     """The number of paths through these nodes. Meanwhile the heads of their lists load, all at once."""
     second, total = paths.second, 0
     for z in middles:
-        prefetch(paths.share, z * paths.share.shape[1])
+        prefetch(paths.share, z * paths.share.shape[1] * (not len(paths.share_rows)))
         prefetch(second.indices, second.indptr[z])
         prefetch(second.indices, second.indptr[z] + 16)
         total += second.indptr[z + 1] - second.indptr[z]
@@ -91,9 +97,9 @@ def add_lists(paths: Paths, sums: Sums, table: Table, count: int, low: int, high
             for c in range(len(paths.mix)):
                 count = _add_weighted(paths, sums, table, count, at, c)
         elif width == 1:
-            count = _add_one(sums, table, count, row_of(second, z), paths.share[z, 0])
+            count = _add_one(sums, table, count, row_of(second, z), paths.share[share_row(paths, at), 0])
         else:
-            count = _add_four(sums, table, count, row_of(second, z), paths.share[z])
+            count = _add_four(sums, table, count, row_of(second, z), paths.share[share_row(paths, at)])
     return count
 
 

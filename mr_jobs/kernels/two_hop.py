@@ -231,7 +231,7 @@ def two_hop_lists(
 ) -> int:
     """Each source's best K. Returns the next row to do, which is before the end if the lists need more room."""
     width = paths.share.shape[1]
-    heads = Paths(paths.first, lists.heads, paths.arriving, paths.share, paths.mix, paths.divisor, paths.least_arriving)
+    heads = Paths(paths.first, lists.heads, *paths[2:])
     for row in range(first_row, len(sources)):
         u = best.own_rows[row]
         if not open_row(best, sources, row):

@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
-from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName, Steps
-from mrlink.mr_jobs.scores.candidates import Selection
+from mrlink.mr_jobs.scores.candidates import NOBODY, Selection
+from mrlink.mr_jobs.scores.carried import Carried
+from mrlink.mr_jobs.scores.hubs import MAX_HUBS
 from mrlink.mr_jobs.scores.score import SCORES_PER_PASS, Lister, Score
 from mrlink.mr_jobs.scores.scorer import Scorer, check_finite
 from mrlink.mr_jobs.scores.settings import Scoring
 
 if TYPE_CHECKING:
     from mrlink.mr_jobs.kernels.paths import Paths
+
+Nodes = Array | slice
 
 
 class Mix(NamedTuple):
@@ -38,7 +42,7 @@ class Divisor(NamedTuple):
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class TwoHopScore(Score):
     name: str
-    share: Callable[[Graph, MatrixName], Array | float] = lambda graph, onward: 1.0  # of each z, given its onward links
+    share: Callable[[Graph, MatrixName, Nodes], Array | float] = lambda *_: 1.0  # of each z, given its onward links
     mix: Mix = Mix(0.5, 0.5)  # noqa: RUF009
     divisor: Divisor = Divisor()  # noqa: RUF009
     counts: str = ""
@@ -52,8 +56,13 @@ class TwoHopScore(Score):
         return scorer.origin.own_rows(self.steps(scorer.scoring).first)
 
     def paths(self, scorer: Scorer, together: Sequence["TwoHopScore"]) -> "Paths":
-        paths = scorer.once(_paths, tuple(together), self.steps(scorer.scoring))
-        return paths._replace(first=self.first_hop(scorer))
+        steps, first = self.steps(scorer.scoring), self.first_hop(scorer)
+        paths = scorer.once(_paths, tuple(together), steps)._replace(first=first)
+        if not isinstance(scorer.origin, Carried):
+            return paths._replace(share=scorer.once(_shares, tuple(together), steps))
+        hubs = min(scorer.graph.size, MAX_HUBS)  # a panel spares the memory for the nodes that its block lacks
+        share = _shares(scorer, together, steps, np.append(np.arange(hubs), first.indices))
+        return paths._replace(share=share, share_rows=np.arange(hubs, len(share), dtype=NODE))
 
     def paths_from_both_ends(self, scorer: Scorer, together: Sequence["TwoHopScore"]) -> "Paths":
         paths = self.paths(scorer, together)
@@ -99,21 +108,26 @@ def checking_finite(fill: Lister) -> Lister:
     return checked
 
 
+def _shares(scorer: Scorer, together: Sequence[TwoHopScore], steps: Steps, nodes: Array | None = None) -> Array:
+    """Of these nodes, or of all."""
+    graph = scorer.graph
+    share = np.zeros((graph.size if nodes is None else len(nodes), 1 if len(together) == 1 else SCORES_PER_PASS))
+    for column, score in enumerate(together):
+        share[:, column] = score.share(graph, steps.second, slice(None) if nodes is None else nodes)
+    return share
+
+
 def _paths(scorer: Scorer, together: tuple[TwoHopScore, ...], steps: Steps) -> "Paths":
     from mrlink.mr_jobs.kernels.paths import SIZE_GROUP, Paths
 
     graph, onward = scorer.graph, scorer.graph.columns(steps.second)
-    share = np.zeros((graph.size, 1 if len(together) == 1 else SCORES_PER_PASS))
-    for column, score in enumerate(together):
-        share[:, column] = score.share(graph, steps.second)
     weighted, divided = len(onward.values) > 0, any(any(score.divisor) for score in together)
     mix = np.array([score.mix for score in together] if weighted else [], float).reshape(-1, 3)
     divisor = np.array([score.divisor for score in together] if divided else [], float).reshape(-1, 3)
     least_arriving = np.zeros(0)
     if divided:
         least_arriving = np.minimum.reduceat(graph.degree(steps.arriving), np.arange(0, graph.size, SIZE_GROUP))
-    first, arriving = graph.matrix(steps.first), graph.matrix(steps.arriving)
-    return Paths(first, onward, arriving, share, mix, divisor, least_arriving)
+    return Paths(NO_ROWS, onward, graph.matrix(steps.arriving), np.zeros((0, 0)), NOBODY, mix, divisor, least_arriving)
 
 
 def set_sizes_without_link(scorer: Scorer, steps: Steps, sources: Array, targets: Array) -> tuple[Array, Array]:

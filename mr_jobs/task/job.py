@@ -17,7 +17,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 from mrjob.job import MRJob
 from mrjob.protocol import RawValueProtocol
 
-from mrlink.mr_jobs.core.blocks import Block, StoredBlock
+from mrlink.mr_jobs.core.blocks import Block, StoredBlock, save_block
 from mrlink.mr_jobs.core.checksum import checksum
 from mrlink.mr_jobs.core.errors import InputError, explain
 from mrlink.mr_jobs.core.kernel_cache import compile_watcher
@@ -155,6 +155,13 @@ class BlockJob(MRJob, Generic[Settings, Summary]):
         path = self.site.paths.get(name) or (shipped and self.task.path(shipped))
         if path and name in self.site.checksums and checksum(path) != self.site.checksums[name]:
             raise InputError(f"the stored {name} is damaged; copy its folder again, or prepare it anew")
+        return path
+
+    def on_disk(self, block: Block) -> str:
+        """The path of a file that holds it, for a reducer that reads its blocks more than once."""
+        if isinstance(block, StoredBlock):
+            return block.path
+        save_block(path := os.path.join(self.scratch, uuid.uuid4().hex), block)
         return path
 
     def use_up(self, block: Block) -> None:

@@ -11,7 +11,7 @@ from mrlink.mr_jobs.graph.schema import VIA, MatrixName, Steps
 from mrlink.mr_jobs.scores.score import Reach, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
-from mrlink.mr_jobs.scores.two_hop import Divisor, Mix, TwoHopScore, set_sizes_without_link
+from mrlink.mr_jobs.scores.two_hop import Divisor, Mix, Nodes, TwoHopScore, set_sizes_without_link
 
 _WHOLE_ROW_SLOWDOWN = 4
 _IGNORES_WEIGHTS = Mix(fixed=1)
@@ -42,10 +42,10 @@ class NeighbourScore(TwoHopScore):
         return paths * _WHOLE_ROW_SLOWDOWN if whole_rows else np.minimum(paths, reach.short_paths)
 
 
-def _one_over_log_degree(graph: Graph, onward: MatrixName) -> Array:
-    # d(z) is 1 only on a path from a node back to itself.
-    sizes = logarithm(graph.strength(), np.log1p) if graph.weighted else logarithm(np.maximum(graph.degree(), 2))
-    return inverse(sizes)
+def _one_over_log_degree(graph: Graph, onward: MatrixName, nodes: Nodes) -> Array:
+    if graph.weighted:
+        return inverse(logarithm(graph.strength()[nodes], np.log1p))
+    return inverse(logarithm(np.maximum(graph.degree()[nodes], 2)))  # d(z) is 1 only on a path back to the source
 
 
 # |Z|. Liben-Nowell and Kleinberg 2004.
@@ -55,7 +55,7 @@ CN = NeighbourScore("cn", counts="common neighbours")
 AA = NeighbourScore("aa", share=_one_over_log_degree)
 
 # The sum over Z of 1 / |out(z)|. Zhou, Lü and Zhang 2009.
-RA = NeighbourScore("ra", share=lambda graph, onward: inverse(graph.strength(onward)))
+RA = NeighbourScore("ra", share=lambda graph, onward, nodes: inverse(graph.strength(onward)[nodes]))
 
 # |Z| / |out(u) ∪ in(v)|. Liben-Nowell and Kleinberg 2004.
 JACCARD = NeighbourScore("jaccard", mix=_IGNORES_WEIGHTS, divisor=Divisor(sizes=1, shared=-1))
