@@ -80,6 +80,8 @@ class PPRJoin(BlockJob[Joining, NoSummary]):
     def _propose(self, suggester: Suggester, walk: WalkScore, block: Block) -> Block:
         scorer, graph, sources = suggester.scorer, suggester.scorer.graph, block["sources"]
         selection, rows, x = suggester.selection(walk), np.arange(len(sources)), unpack(f"x/{walk}", block)
+        # Lists that end at a floor have no second round, which could mend a wrong estimate.
+        selection = selection._replace(bounds_will_do=not self.settings.ranks_all_pairs)
 
         def lists_of(rows: Array, selection: Selection) -> Matrix:
             return walk.lister(scorer, [walk], sources[rows], selection, x and (rows_of(x, rows), IN_ONE_GO))()[0]
@@ -101,8 +103,8 @@ class PPRJoin(BlockJob[Joining, NoSummary]):
     def _pool(self, walk: WalkScore, block: Block, found: list[Block]) -> Block:
         proposals = [partial_sums.Proposal(matrix_in(each, "lists"), each["unlisted"], each["last"]) for each in found]
         k, so_far = self.suggester.cut(walk).k, unpack(f"lists/{walk}", block)
-        pool = partial_sums.finalists(self.suggester.scorer, block["sources"], k, proposals, so_far)
-        return pack(f"pool/{walk}", pool) | nest(f"bounds/{walk}", {} if so_far else partial_sums.bounds_of(proposals))
+        pool, bounds = partial_sums.finalists(self.suggester.scorer, block["sources"], k, proposals, so_far)
+        return pack(f"pool/{walk}", pool) | nest(f"bounds/{walk}", {} if so_far else bounds)
 
     def _complete(self, suggester: Suggester, walk: WalkScore, block: Block) -> Block:
         pool, x = matrix_in(block, f"pool/{walk}"), unpack(f"x/{walk}", block)

@@ -23,6 +23,7 @@ from mrlink.mr_jobs.task.opening import SCORING_FILES, listed_nodes, open_graph,
 
 _BLOCK_WORK = 50e6  # a few hundredths of a second
 _BLOCK_ROWS = 1 << 15
+_CARRYING_ROWS = 128
 _MAX_BLOCKS = 500  # in a task, unless rows ask for more
 _MIN_BLOCK_WORK = 2e6
 _BLOCKS_PER_THREAD = 8
@@ -73,7 +74,7 @@ class StartMatrix(BlockJob[Starting, Started]):
         self.summary.task_work[str(task)] = float(work[first:last].sum())
         if not task:
             self.summary.sources, self.summary.work, self.summary.rows = len(sources), float(work.sum()), rows.sum()
-        cuts = (first + self._block_cuts(work[first:last], graph.is_whole)).tolist()
+        cuts = (first + self._block_cuts(work[first:last], graph.panels)).tolist()
         if len(cuts) < 2 and not task:
             cuts = [0, 0]  # an empty first block still makes the header appear
         for start, end in pairwise(cuts):
@@ -104,12 +105,13 @@ class StartMatrix(BlockJob[Starting, Started]):
             shares.append(sum(len(each.indices) for each in lists.values()) / most[at])
         return most * max(float(np.mean(shares)), 0.001)
 
-    def _block_cuts(self, work: Array, is_whole: bool) -> Array:
+    def _block_cuts(self, work: Array, panels: int) -> Array:
         if self.settings.block_rows:
             return np.append(np.arange(0, len(work), self.settings.block_rows), len(work))
-        total = work.sum()
+        total = work.sum() / panels  # a mapper does one panel's share of a block
         to_share = min(total / _MIN_BLOCK_WORK, _BLOCKS_PER_THREAD * self.threads)
-        limit = _MAX_BLOCKS if is_whole and not self.settings.has_long_lists else np.inf  # else records grow with work
+        # Records grow with the rows of a block, where those have long lists or carry their links.
+        limit = np.inf if self.settings.has_long_lists else max(_MAX_BLOCKS, len(work) / _CARRYING_ROWS * (panels > 1))
         # A task in another process stops only between blocks, so long work gets some more of them.
         limit = max(limit, min(total / WORK_PER_CORE_SECOND, 10 * _MAX_BLOCKS))
         blocks = max(to_share, min(total / _BLOCK_WORK, limit, len(work)), len(work) / _BLOCK_ROWS)

@@ -21,6 +21,7 @@ _STORED_ENTRIES = 8e6  # a larger matrix costs more to write and read again than
 _STORED_GROWTH = 4  # times the size of the graph
 _MAX_SEPARATE_STEPS = 4
 _ENTRY_BYTES = 12  # a node and its score
+_POOLED = 10  # nodes that are summed in full, for each that is listed
 _EXCLUSION_GROWTH = 4  # bytes of memory for each byte of its file
 
 
@@ -103,10 +104,12 @@ class Pass:
         for step in range(2, first):
             parts.append(("multiply", str(step), min(reached, self.graph.nodes)))
             reached *= self.graph.paths["three hops"] / max(self.graph.paths["any"], 1)
-        steps, proposed = f"{first} to {last}" if first < last else str(last), self.panels * proposals(self._listed)
-        parts += [("propose", f"{steps}, proposals", proposed), ("complete", f"{steps}, sums", proposed)]
+        steps = f"{first} to {last}" if first < last else str(last)
+        proposed = self.panels * proposals(self._listed, self.panels)
+        pooled = self.panels * min(proposed, _POOLED * self._listed)
+        parts += [("propose", f"{steps}, proposals", proposed), ("complete", f"{steps}, sums", pooled)]
         if not self.scoring.ranks_all_pairs:  # else no list is cut short, and one round settles all
-            parts += [(part, f"{title} of the second round", proposed / 2) for part, title, _ in parts[-2:]]
+            parts += [(part, f"{title} of the second round", pooled) for part, title, _ in parts[-2:]]
         for part, title, entries in parts:
             blocks = self._by_panel(stage._replace(title=f"{name} {title}"), blocks, entries * len(walks), part=part)
             blocks.side |= self._vectors

@@ -55,7 +55,8 @@ def scoring_memory(graph: GraphSummary, methods: Sequence[Score], scoring: Scori
     stored = {stored_as(name, graph.directed) for name in matrices}
     read = {"paths", *stored, *map(cut_name, stored)}
     links, names = sum(graph.matrix_bytes.get(name, 0) for name in read), graph.matrix_bytes.get("names", 0)
-    longest = scoring if graph.panels == 1 else dataclasses.replace(scoring, top_k=proposals(scoring.top_k))
+    listed = scoring.top_k if graph.panels == 1 else proposals(scoring.top_k, graph.panels)
+    longest = dataclasses.replace(scoring, top_k=listed)
     tables = sum(each.table_bytes(graph.nodes, longest) for each in scores)
     # With panels, walks have jobs of their own, and a mapper has links while a reducer has names.
     together = sum if graph.panels == 1 else max

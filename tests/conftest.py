@@ -32,6 +32,7 @@ def small_hubs(monkeypatch):
     for name, value in {"LEAST_DEGREE": 4, "GIANT_DEGREE": 25, "LONG_LIST": 5, "_TIMES_THE_MEAN": 1}.items():
         monkeypatch.setattr(hubs, name, value)
     monkeypatch.setattr(hubs, "_LEAST_LENGTH", 4)
+    monkeypatch.setattr(hubs, "CHEAP_TO_SUM", 1)
     monkeypatch.setattr(hub_lists, "_FIRST_WINDOW", 8)
     monkeypatch.setattr(hub_lists, "_LEAST_HEAVY", 2)
     monkeypatch.setattr(walks, "_worth_reading", lambda graph: 40)

@@ -27,7 +27,7 @@ LOG = [(u, v, 1 + len(u) % 3) for u, v in random_links(8, 120, 400, hubs=1)]
 @pytest.fixture
 def short_proposals(monkeypatch):
     """Most rows then need the second round."""
-    monkeypatch.setattr(partial_sums, "proposals", lambda k: k)
+    monkeypatch.setattr(partial_sums, "proposals", lambda k, panels: k)
 
 
 def assert_as_whole(edges, panels=3, **options):
@@ -56,7 +56,7 @@ def test_any_graph_in_any_panels(small_hubs, short_proposals, seed, panels, top_
 
 def test_the_second_round_is_needed(small_hubs, short_proposals, monkeypatch):
     assert_as_whole(LINKS, 4, score="ppr", top_k=2)
-    monkeypatch.setattr(partial_sums, "further_floors", lambda lists, k, unlisted, last: unlisted + np.inf)
+    monkeypatch.setattr(partial_sums, "further_floors", lambda lists, k, unlisted, **_: unlisted + np.inf)
     with pytest.raises(AssertionError):
         assert_as_whole(LINKS, 4, score="ppr", top_k=2)
 

@@ -3,6 +3,7 @@
 import mmap
 import os
 
+from mrlink.mr_jobs.core.blocks import HUGE_FILE, ask_for_huge_pages
 from mrlink.mr_jobs.core.threads import available_cores, in_threads
 
 _PIECE_BYTES = 32 << 20  # part of the stored format of a graph
@@ -17,6 +18,8 @@ def checksum(path: str) -> str:
 
         def of_piece(start: int) -> bytes:
             with mmap.mmap(file.fileno(), min(size - start, _PIECE_BYTES), prot=mmap.PROT_READ, offset=start) as piece:
+                if size > HUGE_FILE:  # this is what brings a prepared graph into memory
+                    ask_for_huge_pages(piece)
                 return xxhash.xxh3_64_digest(piece)
 
         starts = range(0, size, _PIECE_BYTES)

@@ -19,6 +19,8 @@ from mrlink.mr_jobs.graph.schema import MATRICES, PATHS, VIA, MatrixName, PathKi
 if TYPE_CHECKING:
     from mrlink.mr_jobs.graph.names import Names
 
+_USUAL_HUBS = 4096
+
 
 class Graph:
     def __init__(self, block: Block) -> None:
@@ -125,6 +127,12 @@ class Graph:
         """Of a value, over the nodes that the entries of a matrix lead to."""
         arriving = self.degree(MATRICES[name].transpose_of or name)
         return float(arriving @ by_node / max(arriving.sum(), 1))
+
+    @lazy
+    def list_beside_hubs(self) -> float:
+        """The mean degree at the end of a link, where that of a hub counts as 0."""
+        degree = self.degree()
+        return float(degree[_USUAL_HUBS:] @ degree[_USUAL_HUBS:] / max(degree.sum(), 1))
 
     # How a kernel sees the sources of a run, as an Origin of scores/candidates.py.
 

@@ -121,6 +121,7 @@ class GraphSummary:
 
     panels: int = 1
     paths: dict[PathKind, float] = dataclasses.field(default_factory=dict)
+    list_beside_hubs: float = 0.0  # see Graph
     # Also of "names" and "paths". With panels, of the largest, and "cut ..." are its columns.
     matrix_bytes: dict[str, int] = dataclasses.field(default_factory=dict)
     hubs: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)  # id, degree and share of all paths

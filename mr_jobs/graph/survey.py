@@ -38,7 +38,7 @@ def count_paths(graph: Graph, threads: int) -> None:
 def add_facts(graph: Graph, summary: GraphSummary) -> None:
     degree = graph.degree()
     summary.nodes, summary.entries, summary.panels = graph.size, int(degree.sum()), graph.panels
-    kinds = path_kinds(graph.directed, graph.has("reposted"))
+    kinds, summary.list_beside_hubs = path_kinds(graph.directed, graph.has("reposted")), graph.list_beside_hubs
     summary.paths = {kind: float(graph.paths(kind).sum(dtype=float)) for kind in kinds}
     for name, array in graph.block.items():
         if "/" in name:

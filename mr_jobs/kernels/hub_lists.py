@@ -148,7 +148,7 @@ def catch_in_window(
         if wide(cursor.end - cursor.at) > step:
             end = smaller(end, wide(links.indices[cursor.at + np.uint64(step)]))
     sieve, seen = search.sieve, wide(0)
-    mesh = open_mesh(sieve, smaller(entries, end - start), 1 / _MARGIN - larger(covered, 0.0))
+    mesh = open_mesh(sieve, smaller(entries, end - start), 1 / _MARGIN - larger(covered, 0.0), wide(0))
     for cursor in cursors[skipped:]:
         at, last, caught, gain = cursor.at, cursor.end, wide(0), as_gain(cursor.gain)
         while at < last and links.indices[at] < end:

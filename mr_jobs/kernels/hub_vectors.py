@@ -6,13 +6,12 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.accumulator import Sums, open_table
 from mrlink.mr_jobs.kernels.best import Best, close_row, offer, open_row
-from mrlink.mr_jobs.kernels.hubs import head_of
 from mrlink.mr_jobs.kernels.instructions import larger, prefetch, prefetch_list, smaller
-from mrlink.mr_jobs.kernels.jit import brief, kernel, wide
+from mrlink.mr_jobs.kernels.jit import brief, inline, kernel, wide
 from mrlink.mr_jobs.kernels.matrix import row_of, value_at
 from mrlink.mr_jobs.kernels.pending import Vectors
 from mrlink.mr_jobs.kernels.twins import Twins, is_thinned
-from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, close_row_of_x, outlet_of, pass_down
+from mrlink.mr_jobs.kernels.walks import TINY, Row, Walk, add_to, close_row_of_x, outlet_of, pass_down
 
 LONG_LIST = 1000  # it adds little to each node, so only the giants get their part, and the rest is bounded
 
@@ -33,12 +32,24 @@ def lacking_hubs(first_hop: Matrix, rows: Array, ready: Array, found: Array) -> 
     return count
 
 
+@inline
+def _pass_to_giants(links: Matrix, at: np.uint64, end: np.uint64, rate: float, totals: Array) -> np.uint64:
+    """Giants are few and often reached, so their sums need no table. Returns where the rest of the list begins."""
+    while at < end and links.indices[at] < len(totals):
+        totals[links.indices[at]] += larger(rate * links.values[at], TINY) if len(links.values) else rate
+        at += np.uint64(1)
+    return at
+
+
 @kernel
 def fill_vectors(
     best: Best, hubs: Array, first_row: int, walk: Walk, twins: Twins, vectors: Vectors, heaviest: Array,
-    only_giants: bool, sums: Sums,
+    only_giants: bool, sums: Sums, totals: Array,
 ) -> int:  # fmt: skip
-    """Fill in all but the best nodes, which go to the lists. heaviest is the largest weight in each long list."""
+    """Fill in all but the best nodes, which go to the lists.
+
+    heaviest is the largest weight in each long list. totals is scratch, with a zero for each giant.
+    """
     outlets, own = walk.outlets, walk.early
     for row in range(first_row, len(hubs)):
         if not open_row(best, hubs, row):
@@ -49,7 +60,7 @@ def fill_vectors(
         for at in range(first, first if only_giants else last):
             prefetch(outlets, outlet_of(walk, own.indices[smaller(at + 16, last - 1)]))
             paths += outlets[outlet_of(walk, own.indices[at])].size
-        table = open_table(sums, wide(walk.giants) if only_giants else smaller(paths, len(walk.scale)))
+        table = open_table(sums, smaller(paths, len(walk.scale)))
         for at in range(first, last + 1):  # z's neighbours, and then z, to which the walk restarts
             if at + 8 < last:
                 prefetch(outlets, outlet_of(walk, own.indices[at + 8]))
@@ -62,14 +73,17 @@ def fill_vectors(
             if is_thinned(twins, y):
                 links = twins.thinned
                 start, end = np.uint64(links.indptr[y]), np.uint64(links.indptr[y + 1])
-            if only_giants:
-                end = head_of(links, y, walk.giants)[1] if outlet.first < walk.giants else start
-            elif y < len(heaviest) and y != z and end - start > LONG_LIST:
-                missed, end = missed + rate * heaviest[y], head_of(links, y, walk.giants)[1]
-            size = pass_down(links, start, end, rate, sums, table, size)
+            rest = _pass_to_giants(links, start, end, rate, totals) if outlet.first < walk.giants else start
+            if y < len(heaviest) and y != z and end - start > LONG_LIST:
+                missed += rate * heaviest[y]
+            elif not only_giants:
+                size = pass_down(links, rest, end, rate, sums, table, size)
+        for v in range(walk.giants):
+            vectors.at_giants[z, v] = totals[v]
+            if totals[v] and not only_giants:
+                size = add_to(sums, table, size, np.uint32(v), totals[v])
+            totals[v] = 0
         for i in range(size):
-            if sums.nodes[i] < walk.giants:
-                vectors.at_giants[z, sums.nodes[i]] = sums.values[i]
             if sums.nodes[i] == z:
                 vectors.at_itself[z] = sums.values[i]
         offer(best, wide(0), sums.nodes[:size], sums.values, wide(1))

@@ -12,6 +12,9 @@ out two things, each with a bound that all nodes have in common:
 The nodes that the sieve catches are summed in full, the most promising first. If the K-th best then reaches the level,
 no other node can enter. Otherwise the next round has a lower level. Where the tails alone could reach the K-th best,
 the row is done again, and the hubs' lists are walked like any others.
+
+A panel only proposes nodes, and most of them are dropped later. So it may list a node whose list is long with the most
+that the sieve allows it, in place of its sum.
 """
 
 from typing import NamedTuple
@@ -55,6 +58,7 @@ _TAU = 0.3
 _TAU_BESIDE_LONG_LISTS = 0.15
 _TAU_OF_LONG_ROWS, _LONG_ROW = 0.55, 1024
 _UNREAD = 0.1  # of all the hubs' vectors together
+_TIGHTER = 0.8  # about what becomes of the K-th best bound in the next round
 _MARGIN = 1 + 1e-6  # for rounding in the bounds
 _HIGHEST_LEVEL = 1e300
 _ONE = np.uint64(1)
@@ -174,7 +178,7 @@ def _add_known(nodes: Array, values: Array, contest: Contest, mesh: Mesh, level:
 @helper
 def _offer_in_full(
     best: Best, walk: Walk, twins: Twins, vectors: Vectors, walker: Walker, shares: Shares, sums: Sums,
-    contest: Contest, pending: Pending, count: int,
+    contest: Contest, pending: Pending, count: int, unsummed: int,
 ) -> None:  # fmt: skip
     """Sum and offer the finalists, the most promising first, until none of the rest could enter."""
     finalists, lateness, links = contest.finalists, contest.lateness, walk.backward
@@ -186,9 +190,11 @@ def _offer_in_full(
         for i in range(pending.hubs if v < pending.giants else 0):
             prefetch(vectors.at_giants, shares.hubs[i] * walk.giants + v)
     while count and -lateness[0] * _MARGIN >= best.bar[0]:
-        v, count = finalists[0], count - 1
+        v, score, count = finalists[0], -lateness[0] * _MARGIN, count - 1
         sink(finalists, lateness, count, wide(0), finalists[count], lateness[count])
-        finalists[count], lateness[count] = v, score_of(walk, vectors, walker, shares, sums, pending, v)
+        if v < pending.pushed or v >= unsummed or score == np.inf:
+            score = score_of(walk, vectors, walker, shares, sums, pending, v)
+        finalists[count], lateness[count] = v, score
         while can_enter(best, 0, finalists[count], lateness[count]):
             offer(best, wide(0), finalists[count : count + 1], lateness[count:], wide(1))
             finalists[count] = next_twin(twins, finalists[count])
@@ -226,9 +232,9 @@ def _first_level(best: Best, vectors: Vectors, shares: Shares, sums: Sums, rates
 @kernel
 def walk_lists(
     best: Best, sources: Array, first_row: int, x: Matrix, steps: int, walk: Walk, vectors: Vectors, walker: Walker,
-    shares: Shares, sums: Sums, twins: Twins, contest: Contest,
+    shares: Shares, sums: Sums, twins: Twins, contest: Contest, unsummed: int,
 ) -> int:  # fmt: skip
-    """The best entries of X after so many more multiplies."""
+    """The best entries of X after so many more multiplies. For the nodes below `unsummed`, a bound will do."""
     at, through_hubs = first_row, bool(np.bool_(False))
     while at < len(sources) and open_row(best, sources, at):
         pending = open_pending(walk, vectors, walker, shares, sums, x, at, sources[at], steps, through_hubs, best.stop)
@@ -244,19 +250,25 @@ def walk_lists(
         # A panel's leaders get most of their scores through other panels, so its highest rate is the better guess.
         has_leaders, cuts = walk.panels == 1, best.k < len(walk.scale)
         seen = _find_leaders(best, twins, sums, contest, pending.row.size * (cuts and has_leaders))
-        _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, seen)
+        _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, seen, unsummed)
         rates = entries[: size * (cuts and not has_leaders)]
         level = larger(_first_level(best, vectors, shares, sums, rates, size, hubs), 1.25 * tails)
         level, sure, last_round = smaller(level, _HIGHEST_LEVEL), False, False
-        share = _TAU_BESIDE_LONG_LISTS if pending.unread else _TAU if size < _LONG_ROW else _TAU_OF_LONG_ROWS
+        share = _TAU_OF_LONG_ROWS if size >= _LONG_ROW else _TAU
+        if pending.unread and not unsummed:  # a sum is then costly
+            share = _TAU_BESIDE_LONG_LISTS
         while not sure and level > 1.02 * tails:
+            if unsummed:  # the bounds from a higher level are too loose
+                forget_seen(contest.sieve, seen)
+                restart(best, 0)
+                seen = 0
             tau = 0.0 if last_round else share * (level - tails)
             unread, before = 0.0 if last_round else _UNREAD * (level - tails) / larger(hubs, 1), seen
             short = tau + tails
             for i in range(hubs):
                 values = vectors.values[shares.hubs[i]]
                 short += smaller(unread, shares.amounts[i] * (values[0] - values[-1]))
-            mesh = open_mesh(contest.sieve, 4 * size, 0.0 if last_round else 1 / _MARGIN - short / level)
+            mesh = open_mesh(contest.sieve, 4 * size, 0.0 if last_round else 1 / _MARGIN - short / level, unsummed)
             _set_limits(walk, entries, contest.counts, contest.limits, tau)
             seen, left = _push(walk.forward, twins, sums.nodes, entries, contest, mesh, level, seen)
             seen = _read_vectors(vectors, shares, hubs, contest, mesh, level, unread, seen)
@@ -267,10 +279,10 @@ def walk_lists(
                 prefetch(walk.backward.indptr, v)
                 contest.finalists[count], contest.lateness[count] = v, -most_of(contest.sieve, mesh, v) * level - short
                 count += next_twin(twins, v) > 0 or not is_barred(best, v)
-            _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, count)
+            _offer_in_full(best, walk, twins, vectors, walker, shares, sums, contest, pending, count, unsummed)
             sure, last_round = last_round or best.bar[0] >= level, not left and not tails
             if not last_round:
-                level = larger(best.bar[0], tails + (level - tails) / 8)
+                level = larger(best.bar[0] * (_TIGHTER if unsummed else 1.0), tails + (level - tails) / 8)
         forget_seen(contest.sieve, seen)
         close_pending(walker, shares, sums, pending, walk.giants)
         through_hubs = not sure

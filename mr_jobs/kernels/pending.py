@@ -128,7 +128,7 @@ def open_pending(
         prefetch(links.indices, first)
     row = walk_on(walk, walker, sums, x, at, u, steps - 1, spare, stop)
     set_rates(walk, sums, walker.entries, row.size)
-    pushed = smaller(wide(walk.reaching[bin_of(_PUSHED_SIZE * row.size * walk.mean_weight)]), walk.giants)
+    pushed = smaller(wide(walk.reaching[bin_of(_PUSHED_SIZE * row.size * walk.mean_weight)]), walk.most_pushed)
     touched = _push_to_giants(walk.forward, walker.entries[: row.size], pushed, shares.sums, shares.touched)
     giants = walk.giants if long_lists else pushed
     while read_all and pushed < giants:  # the entries will not stay Y's

@@ -42,6 +42,7 @@ class Walk(NamedTuple):
     mean_weight: float
     hubs: int  # the nodes below this number are hubs
     giants: int  # and those below this one have lists that may be too long to read even once
+    most_pushed: int  # of the giants, whose sums are then worked out for every source
     worth_reading: int  # so many entries of a source's hubs cost less to add than to look for
     seeds: Matrix  # one row with what a restart adds where, if that is not `restart` at the source
 

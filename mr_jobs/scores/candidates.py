@@ -46,6 +46,7 @@ class Selection(NamedTuple):
     targets: Targets | None = None
     mirror: Array = NOBODY  # each source's place in the output, where a symmetric pair is to appear only once
     floors: Array = NO_VALUES  # one for each source, in place of floor
+    bounds_will_do: bool = False  # a score that is costly to sum may be listed too high
     row_of: Callable[[Array], Array] = lambda sources: sources  # that of the Origin
 
 

@@ -63,7 +63,8 @@ class HubVectors:
 
     def fill(self, scorer: Scorer, hubs: Array) -> None:
         space, vectors = scorer.workspace, self.vectors
-        arguments = self.walk, self.twins, vectors, self.heaviest, self.only_giants, space.sums
+        scratch = space.sums, space.shares.sums[: self.walk.giants]
+        arguments = self.walk, self.twins, vectors, self.heaviest, self.only_giants, *scratch
         [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()
         if not self.only_giants:
             sizes = np.diff(lists.indptr)

@@ -11,6 +11,7 @@ MAX_HUBS = 1 << 14
 LEAST_DEGREE = 64
 GIANT_DEGREE = 256
 LONG_LIST = 4000
+CHEAP_TO_SUM = 16  # neighbours in one panel
 _TIMES_THE_MEAN = 4  # where all degrees are high, lists overlap so much that reading them all costs less
 _MAX_GIANTS = 1 << 12
 _LEAST_LENGTH, _MAX_LENGTH = 256, 4096
@@ -40,6 +41,11 @@ def count_giants(graph: Graph) -> int:
 def count_hubs(graph: Graph) -> int:
     """Of walks. Both counts depend on the graph alone, since the order of some sums depends on them."""
     return _count(graph, LEAST_DEGREE, min(MAX_HUBS, _TABLE_ENTRIES // max(count_giants(graph), 1)))
+
+
+def count_costly(scorer: Scorer) -> int:
+    """The nodes for which a panel proposes a bound, in place of its part of a walk's score."""
+    return int(np.count_nonzero(scorer.graph.degree() > CHEAP_TO_SUM * scorer.graph.panels))
 
 
 def count_long_lists(graph: Graph, onward: MatrixName, only_if_long: bool) -> int:

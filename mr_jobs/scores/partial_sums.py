@@ -2,13 +2,14 @@
 
 This is a threshold algorithm (after Cao and Wang 2004), in at most two rounds of two shuffles:
 
-1. Each panel proposes its best nodes by its own part, and says the most that any other node has there. A node that
-   could not reach the K-th best even with that much from the panels that did not list it is dropped.
-2. Each panel gives its part for all that remain, which makes their sums whole. A row is settled if the nodes that no
-   panel listed cannot reach its K-th best, or could only tie with it and lose.
+1. Each panel proposes its best nodes by its own part, and says the most that any other node has there. For a node with
+   a long list it gives only the most that the part can be. The K-th best is estimated from that, on the low side, and
+   a node that could not reach the estimate, even with the most from the panels that did not list it, is dropped.
+2. Each panel gives its part for all that remain, which makes their sums whole. A row is settled if its K-th best
+   reaches the estimate, and the nodes that no panel listed cannot reach it, or could only tie with it and lose.
 
-For any other row, the K-th best is shared out among the panels as floors, and each proposes all that reach its floor.
-A node that reaches none cannot reach their sum, so the second round settles every row.
+For any other row, some of the K-th best is shared out among the panels as floors, and each proposes all that reach its
+floor. A node that reaches none cannot reach their sum, so the second round settles every row.
 """
 
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from mrlink.mr_jobs.scores.scorer import Scorer, check_finite
 
 _SLACK = 1 - 1e-9  # for rounding in the bounds
 _A_TIE = 1 + 2.0**-34  # parts are rounded as scores are
+_LOOSE = 0.3  # a listed bound is seldom too high by more than this share of what the unlisted nodes may have
+_SHARED_OUT = 0.6  # if the floors added up to the K-th best, no proposal could be dropped
 NO_FLOOR = np.inf  # a panel has nothing more to propose for this row
 
 
@@ -32,13 +35,13 @@ class Proposal(NamedTuple):
     last: Array  # [row] the node at which the list was cut short, or -1
 
 
-def proposals(k: int) -> int:
-    """So many from each panel settle most rows in one round."""
-    return 4 * k + 20
+def proposals(k: int, panels: int) -> int:
+    """So many from each panel settle most rows in one round. What unlisted nodes may have adds up over the panels."""
+    return (k + 5) * min(max(panels**2 // 4, 3), 16)
 
 
 def first_selection(selection: Selection, panels: int, nodes: int) -> Selection:
-    return selection._replace(k=min(proposals(selection.k), nodes), floor=selection.floor / panels * _SLACK)
+    return selection._replace(k=min(proposals(selection.k, panels), nodes), floor=selection.floor / panels * _SLACK)
 
 
 def proposal(lists: Matrix, k: int, floors: Array | float) -> Proposal:
@@ -54,24 +57,21 @@ def _kth(lists: Matrix, k: int) -> tuple[Array, Array]:
     return value, node
 
 
-def finalists(scorer: Scorer, sources: Array, k: int, proposals: list[Proposal], so_far: Matrix | None) -> Matrix:
-    """The nodes that are worth summing in full."""
+def finalists(
+    scorer: Scorer, sources: Array, k: int, proposals: list[Proposal], so_far: Matrix | None
+) -> tuple[Matrix, Block]:
+    """The nodes that are worth summing in full, and what further_floors() will need to know."""
     pool, place = union([each.lists for each in proposals])
-    parts = np.concatenate([each.lists.values for each in proposals])
+    row, unlisted = row_numbers(pool.indptr), np.array([each.unlisted for each in proposals])
+    listed = np.bincount(place, np.concatenate([each.lists.values for each in proposals]), len(row)).astype(float)
     instead_of = np.concatenate([each.unlisted[row_numbers(each.lists.indptr)] for each in proposals])
-    least, row = np.bincount(place, parts, len(pool.indices)).astype(float), row_numbers(pool.indptr)
-    unknown = sum(each.unlisted for each in proposals)[row] - np.bincount(place, instead_of, len(row))  # type: ignore[index]
-    bar = _kth(scorer.select(sources, Selection(k), pool._replace(values=least), in_full=True), k)[0]
-    bar = np.maximum(bar, _kth(so_far, k)[0]) if so_far else bar
-    return keep(pool._replace(values=least[:0]), least + unknown >= bar[row] * _SLACK)
-
-
-def bounds_of(proposals: list[Proposal]) -> Block:
-    """What the end of the first round needs to know."""
-    return {
-        "unlisted": np.array([each.unlisted for each in proposals]),
-        "last": np.max([each.last for each in proposals], axis=0),
-    }
+    instead_of = np.bincount(place, instead_of, len(row))
+    if not so_far:
+        likely = pool._replace(values=listed - _LOOSE * instead_of)
+        so_far = scorer.select(sources, Selection(k), likely, in_full=True)
+    bar, most = _kth(so_far, k)[0], listed + (unlisted.sum(axis=0)[row] - instead_of)
+    bounds = {"estimate": bar, "unlisted": unlisted, "last": np.max([each.last for each in proposals], axis=0)}
+    return keep(pool._replace(values=most[:0]), most >= bar[row] * _SLACK), bounds
 
 
 def best_sums(
@@ -86,9 +86,11 @@ def best_sums(
     return scorer.select(sources, Selection(selection.k, selection.floor), pool)
 
 
-def further_floors(lists: Matrix, k: int, unlisted: Array, last: Array) -> Array:
+def further_floors(lists: Matrix, k: int, estimate: Array, unlisted: Array, last: Array) -> Array:
     """[panel, row], for the second round."""
     (bar, node), most = _kth(lists, k), unlisted.sum(axis=0)
-    settled = (last < 0) | (most < bar * _SLACK) | ((most <= bar * _A_TIE) & (node <= last))
-    asked = ~settled & (unlisted > 0)
-    return np.where(asked, np.divide(unlisted, most, where=asked, out=np.zeros(asked.shape)) * bar * _SLACK, NO_FLOOR)
+    beyond_reach = (last < 0) | (most < bar * _SLACK) | ((most <= bar * _A_TIE) & (node <= last))
+    dropped_too_many = bar * _A_TIE < estimate * _SLACK
+    shares = np.where(dropped_too_many, 1.0, np.where(beyond_reach, 0.0, unlisted))
+    floors = np.divide(shares, shares.sum(axis=0), where=shares > 0, out=np.zeros(shares.shape)) * bar * _SHARED_OUT
+    return np.where(shares > 0, floors, NO_FLOOR)

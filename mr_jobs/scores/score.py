@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mrlink.mr_jobs.scores.settings import Scoring
 
 SCORES_PER_PASS = 4
+CACHED_NODES = 1 << 17
 
 # Gives the lists of each score in a pass, for whichever nodes its array of sources holds at the time.
 Lister = Callable[[], list["Matrix"]]
@@ -40,6 +41,12 @@ class Reach(NamedTuple):
     entries: float  # of the whole graph, which no hop exceeds
     nodes: int
     in_panels: bool
+    list_beside_hubs: float  # as in Graph
+
+    @property
+    def far_paths(self) -> Any:
+        """The two-hop paths that must be read and wait for memory, because the graph is too large for the cache."""
+        return self.links * self.list_beside_hubs * (self.nodes >= CACHED_NODES)
 
 
 class Score:

@@ -34,7 +34,8 @@ def mean_work(graph: GraphSummary, scores: Sequence[Score], scoring: Scoring, wh
     nodes = max(graph.nodes, 1)
     paths: Mapping[PathKind, float] = {kind: total / nodes for kind, total in graph.paths.items()}
     links = graph.entries / nodes
-    reach = Reach(paths, links, min(paths["any"], links * _READ_OF_A_LIST), graph.entries, nodes, graph.panels > 1)
+    short_paths = min(paths["any"], links * _READ_OF_A_LIST)
+    reach = Reach(paths, links, short_paths, graph.entries, nodes, graph.panels > 1, graph.list_beside_hubs)
     return float(work_of(reach, scores, scoring, whole_rows)) + _row_overhead(scores, scoring)
 
 
@@ -54,7 +55,8 @@ def source_work(graph: Graph, sources: Array, scores: Sequence[Score], scoring: 
             row_sums(graph.matrix("neighbours"), sources, read, short_paths := np.empty(len(sources)))
         else:
             short_paths = degree[sources] * graph.mean_along_links("neighbours", read)
-    reach = Reach(paths, degree[sources], short_paths, float(degree.sum()), graph.size, not graph.is_whole)
+    of_the_graph = float(degree.sum()), graph.size, not graph.is_whole, graph.list_beside_hubs
+    reach = Reach(paths, degree[sources], short_paths, *of_the_graph)
     return work_of(reach, scores, scoring, whole_rows) + np.full(len(sources), float(_row_overhead(scores, scoring)))
 
 

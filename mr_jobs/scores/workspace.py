@@ -70,7 +70,7 @@ class Workspace:
 
     @lazy
     def sieve(self) -> Sieve:
-        cells = np.zeros(1 << self.nodes.bit_length(), np.uint32)
+        cells = np.zeros(2 << self.nodes.bit_length(), np.uint32)
         return Sieve(
             cells,
             np.zeros(2, np.int64),

@@ -14,6 +14,7 @@ from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import Divisor, Mix, Nodes, TwoHopScore, set_sizes_without_link
 
 _WHOLE_ROW_SLOWDOWN = 4
+_FAR_PATH = 8
 _IGNORES_WEIGHTS = Mix(fixed=1)
 
 
@@ -39,7 +40,9 @@ class NeighbourScore(TwoHopScore):
 
     def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
         paths = reach.paths.get(scoring.via, reach.paths["any"])
-        return paths * _WHOLE_ROW_SLOWDOWN if whole_rows else np.minimum(paths, reach.short_paths)
+        if whole_rows:
+            return paths * _WHOLE_ROW_SLOWDOWN
+        return np.minimum(paths, reach.short_paths) + _FAR_PATH * np.minimum(paths, reach.far_paths)
 
 
 def _one_over_log_degree(graph: Graph, onward: MatrixName, nodes: Nodes) -> Array:

@@ -26,9 +26,9 @@ from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.scores.candidates import Selection, Targets
 from mrlink.mr_jobs.scores.carried import Carried
 from mrlink.mr_jobs.scores.families.neighbours import RA
-from mrlink.mr_jobs.scores.hubs import count_giants, count_hubs, vector_bytes, vector_length
+from mrlink.mr_jobs.scores.hubs import count_costly, count_giants, count_hubs, vector_bytes, vector_length
 from mrlink.mr_jobs.scores.newcomer import Newcomer
-from mrlink.mr_jobs.scores.score import Lister, Reach, Score, Why
+from mrlink.mr_jobs.scores.score import CACHED_NODES, Lister, Reach, Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.two_hop import checking_finite
@@ -39,12 +39,14 @@ if TYPE_CHECKING:
     from mrlink.mr_jobs.scores.hub_vectors import HubVectors
 
 _STEPS_WITH_HUBS = 3  # a hub's vector stands for the two multiplies after the first
+_PUSHED_IN_A_PANEL = 128  # it sums few nodes in full, and seldom a later giant
 
 # Rough ratios of measured times, to that of a two-hop path.
 _BEST_OF_THREE_STEPS, _BEST_OF_FEWER = 600, 100  # for each link of the source
 _SECOND_HOP = 3
 _PRUNED = 0.05  # of a last multiply
-_CACHED_NODES, _UNCACHED = 1 << 17, 2.5
+_UNCACHED = 2.5
+_FAR_THIRD_HOP = 1.5  # for each link that leads on from a far path
 _HOPS_TO_FILL, _FULL = 30, 100
 
 
@@ -129,7 +131,8 @@ class WalkScore(Score):
                 walk_whole_rows, sources, selection, [False], *walking, space.marks, space.spare_nodes
             )
         else:
-            fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, hubs.twins, space.contest)
+            contesting = hubs.twins, space.contest, scorer.once(count_costly) if selection.bounds_will_do else 0
+            fill = space.bind_kernel(walk_lists, sources, selection, [False], *walking, *contesting)
 
         def lists() -> list[Matrix]:
             hubs.fill_in(scorer, vectors.first_hop, vectors.own_rows)
@@ -163,14 +166,16 @@ class WalkScore(Score):
         two, three = reach.paths["any"], reach.paths["three hops"]
         if not (whole_rows or self.reads_hubs(scoring)):
             per_link = _BEST_OF_THREE_STEPS if scoring.iterations == _STEPS_WITH_HUBS else _BEST_OF_FEWER
-            return (per_link * reach.links + reach.short_paths / 4) * max(scoring.top_k / 10, 1) ** 0.6
+            onward = reach.entries / max(reach.nodes, 1) if scoring.iterations == _STEPS_WITH_HUBS else 1
+            work = per_link * reach.links + reach.short_paths / 4 + _FAR_THIRD_HOP * onward * reach.far_paths
+            return work * max(scoring.top_k / 10, 1) ** 0.6
         # Walks multiply at each hop, until a hop reads the whole graph.
         growth, hops = np.maximum(three / np.maximum(two, 1), 1), [reach.links, two, three]
         while len(hops) < min(scoring.iterations, _HOPS_TO_FILL):
             hops.append(np.minimum(hops[-1] * growth, _FULL * reach.entries))
         read = [walks / (1 + walks / max(reach.entries, 1)) for walks in hops[: scoring.iterations]]
         total = sum(read[:-1]) + read[-1] * (max(scoring.iterations - len(read), 0) + (2 if whole_rows else _PRUNED))
-        total *= 1 if reach.nodes < _CACHED_NODES else _UNCACHED
+        total *= 1 if reach.nodes < CACHED_NODES else _UNCACHED
         return _SECOND_HOP * two * (scoring.iterations > 1) + (
             np.minimum(total, reach.entries) if self.flows else total
         )
@@ -242,6 +247,7 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_
         mean_weight=float(strength.sum() / max(len(links.indices), 1)),
         hubs=count_hubs(graph) if with_hubs else 0,
         giants=count_giants(graph),
+        most_pushed=count_giants(graph) if graph.is_whole else min(count_giants(graph), _PUSHED_IN_A_PANEL),
         scale=scale,
         worth_reading=_worth_reading(graph),
         seeds=NO_ROWS,
@@ -256,7 +262,7 @@ def _row_totals(matrix: Matrix) -> Array:
 
 def _worth_reading(graph: Graph) -> int:
     """A look-up reads a list for each neighbour of a finalist. Hubs' own lists are cheap while sums fit the cache."""
-    return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < _CACHED_NODES else 4000
+    return int(32 * graph.degree().mean() ** 2) if 0 < graph.size < CACHED_NODES else 4000
 
 
 def _hub_vectors(scorer: Scorer, recurrence: "_Recurrence", length: int, targets: Targets | None) -> "HubVectors":
