@@ -7,6 +7,7 @@ import numpy as np
 from mrlink.mr_jobs.graph.schema import GraphSummary, panel_names
 from mrlink.pipelines import plan
 from mrlink.pipelines.dataset import Dataset
+from mrlink.pipelines.factoring import Factoring
 from mrlink.pipelines.inputs import describe
 from mrlink.pipelines.preparing import Preparing
 from mrlink.pipelines.progress import counted
@@ -14,6 +15,17 @@ from mrlink.pipelines.scoring import Prepared
 
 
 def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, for_training: bool = False) -> Prepared:
+    """With the further files that the user's scores need. Those are worked out when a job first reads them."""
+    chain, graph = dataset.chain, _matrices(dataset, splits, for_training)
+    if for_training or not any(part.needs_spectrum for each in chain.options.methods for part in each.parts or [each]):
+        return graph
+    if (rank := chain.options.rank) >= graph.summary.known_nodes:
+        chain.progress.warn(f"--rank {rank} gives so small a graph back as it is, with no new link; lower it")
+    spectrum = plan.lay_out(plan.SPECTRUM, Factoring(chain, graph.files["graph"], graph.summary))
+    return graph._replace(files=graph.files | {"spectrum": spectrum})
+
+
+def _matrices(dataset: Dataset, splits: list[dict[str, Any]] | None, for_training: bool) -> Prepared:
     stored = dataset.stored
     if stored and not (splits or dataset.additions) and (matrices := stored.derived()):
         dataset.chain.progress.note("input", f"{stored.name}: a prepared graph")
@@ -31,7 +43,7 @@ def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, 
             "input", "it declares a direction, but every link is mutual, so it is read as undirected"
         )
         dataset.directed = False
-        return prepare_graph(dataset, splits)
+        return _matrices(dataset, splits, for_training)
     if dataset.reposts:
         _check_reposts(dataset, graph.summary)
     return graph

@@ -65,6 +65,7 @@ class _Scoring(Train, total=False):
     alpha: float
     beta: float
     iterations: int
+    rank: int
     via: Literal["path", "followees", "followers", "any"]
     model: Path | None
 

@@ -27,6 +27,7 @@ _SCORING = "predict score evaluate"
 _EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
 _EVALUATED_WITH_REPOSTS = "rtp,rtv"
 _MAX_ITERATIONS = 1000
+_MAX_RANK = 512
 MAX_PANELS = 256
 
 _POSITIVE = (lambda value: value > 0, "above 0")
@@ -79,6 +80,7 @@ class Options:
     alpha: float = _option("scores", _SCORING, "ppr: the chance of moving on", Scoring.alpha, float, (lambda value: 0 < value <= 1, "above 0 and at most 1"))
     beta: float = _option("scores", _SCORING, "katz: the weight of each step", Scoring.beta, float, _POSITIVE)
     iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", Scoring.iterations, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
+    rank: int = _option("scores", _SCORING, "spectral: the number of vectors", Scoring.rank, int, (lambda value: 0 < value <= _MAX_RANK, f"from 1 to {_MAX_RANK}"), metavar="N")
     via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", Scoring.via, choices=tuple(VIA))
     model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
     seed: int = _option("scores", _RUNS, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")

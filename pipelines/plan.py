@@ -23,10 +23,12 @@ from mrlink.mr_jobs.ppr_join import PPRJoin
 from mrlink.mr_jobs.ppr_multiply import PPRMultiply
 from mrlink.mr_jobs.row_normalize import RowNormalize
 from mrlink.mr_jobs.source_rows import SourceRows
+from mrlink.mr_jobs.spectral_multiply import SpectralMultiply
 from mrlink.mr_jobs.start_matrix import StartMatrix
 from mrlink.mr_jobs.symmetrize import Symmetrize
 from mrlink.mr_jobs.top_k import TopK
 from mrlink.pipelines.chain import Job, Stage
+from mrlink.pipelines.factoring import Factoring
 from mrlink.pipelines.preparing import Preparing
 from mrlink.pipelines.scoring import Pass
 
@@ -50,6 +52,7 @@ PREDICT = [
 
 # What the other commands and options run, beside those two or in place of the second.
 STORE = [READ, Stage(StoreGraph, "store the graph", Preparing.store)]
+SPECTRUM = [Stage(SpectralMultiply, "spectral multiply", Factoring.multiplies)]
 EXCLUDE = [Stage(ExcludedPairs, "number the excluded pairs", Pass.read_exclusions)]
 STATISTICS = [START, Stage(ScoreStatistics, "score statistics", Pass.score_blocks)]
 TOP_N = [START, OWN_LINKS, HUBS, JOIN, Stage(TopN, "neighbour pairs and top N", Pass.score_blocks)]
@@ -66,7 +69,7 @@ JUDGE_NEGATIVES = [START, Stage(RankNegatives, "rank among negatives", Pass.scor
 TEACH = [START, Stage(TrainingRows, "training rows", Pass.score_blocks)]
 
 
-def lay_out(stages: list[Stage], context: Preparing | Pass, **settings: Any) -> Job[Any]:
+def lay_out(stages: list[Stage], context: Preparing | Factoring | Pass, **settings: Any) -> Job[Any]:
     """The last stage's job, which gets the further settings. Its finish() runs the stages; steps() lists them."""
     job = None
     for stage in stages:

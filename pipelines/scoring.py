@@ -26,7 +26,7 @@ _EXCLUSION_GROWTH = 4  # bytes of memory for each byte of its file
 
 
 class Prepared(NamedTuple):
-    files: dict[str, Side]  # the "graph", and any panels
+    files: dict[str, Side]  # the "graph", any panels, and any "spectrum"
     summary: GraphSummary
 
 

@@ -77,6 +77,15 @@ class Reference:
                 self.beta**length * np.linalg.matrix_power(self.both, length)
                 for length in range(1, self.iterations + 1)
             )
+        if method == "l3":
+            middle = over(self.both, np.sqrt(self.both.sum(axis=1)))
+            return middle @ self.both @ middle.T
+        if method == "lnb":
+            linked, n, d = 1.0 * (self.both > 0), len(self.ids), self.degree
+            t = np.diag(linked @ linked @ linked) / 2
+            pairs = max(d.sum(), 1)
+            odds = max(n * (n - 1) - pairs, 1) * (t + 1) / (pairs * (d * (d - 1) / 2 - t + 1))
+            return (linked * over(np.log(odds), d)) @ linked
         if method == "propflow":
             step, reached, fresh, total = over(self.out, self.out.sum(axis=1, keepdims=True)), eye > 0, eye, 0
             for _ in range(self.iterations):
@@ -102,13 +111,19 @@ class Reference:
         share = {"cn": np.ones(len(eye)), "aa": over(1, size), "ra": over(1, second.sum(axis=1))}[method]
         return ((first * share) @ right + (left * share) @ second) / 2
 
+    def spectral(self, rank):
+        """From exact eigenvectors, or singular vectors."""
+        left, right = (np.sqrt(d + d.mean()) for d in (self.out.sum(axis=1), self.out.sum(axis=0)))
+        u, values, v = np.linalg.svd(self.out / np.outer(left, right), hermitian=not self.directed)
+        return (u[:, :rank] * values[:rank]) @ v[:rank] * np.outer(left, right)
+
     def parts(self, method):
         return [(term.split("=")[0], float(term.split("=")[1])) for term in method.split(":")[1].split(",")]
 
     def combined(self, method):
         total = np.zeros(self.out.shape)
         for name, weight in self.parts(method):
-            scores = self.scores(name)
+            scores = np.maximum(self.scores(name), 0)
             values = scores[self.candidate]
             if not len(values) or np.ptp(round36(values)) == 0:
                 continue
@@ -123,7 +138,7 @@ class Reference:
         scores = self.scores(method)
         allowed = (~np.eye(len(self.ids), dtype=bool) if keep_existing else self.candidate) & (scores > 0)
         if ":" in method:
-            allowed &= sum(self.scores(name) for name, _ in self.parts(method)) > 0
+            allowed &= sum(self.scores(name) > 0 for name, _ in self.parts(method)) > 0
         barred = self.dense(exclude)
         allowed &= barred + barred.T == 0
         allowed &= np.outer(*([chosen is None or name in chosen for name in self.ids] for chosen in (sources, targets)))

@@ -41,7 +41,8 @@ def test_the_plan_lists_what_runs():
 def test_kernels_stay_within_their_arrays():
     """numba reads the setting once, so the tests of the kernels run again in a process of their own."""
     files = [
-        str(ROOT / "tests" / f"test_{name}.py") for name in ("scores", "pruning", "panels", "open", "names", "learned")
+        str(ROOT / "tests" / f"test_{name}.py")
+        for name in ("scores", "pruning", "panels", "open", "names", "learned", "spectral")
     ]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files],

@@ -15,7 +15,7 @@ from mrlink.mr_jobs.scores.registry import SCORES
 from tests.helpers import FOLLOWS, ROOT, random_links, rows_of
 from tests.reference import Reference, over, round36
 
-PLAIN = [name for name, score in SCORES.items() if not score.needs_model]
+PLAIN = [name for name, score in SCORES.items() if not (score.needs_model or score.needs_spectrum)]
 MODEL = ROOT / "tests" / "stored" / "model-1.json"
 
 
@@ -85,6 +85,7 @@ def test_links_replace_the_first_hop(case, chosen, source):
         "pa": first.sum() * out.sum(axis=0),
         "rtv": first @ reference.reposts,
         "ppr": start / 4 + start @ step / 8 + start @ step @ step / 8,
+        "l3": first @ over(both, np.sqrt(np.outer(*[both.sum(axis=1)] * 2))) @ both,
         "katz": first * 0.005 + first @ both * 0.005**2 + first @ both @ both * 0.005**3,
     }
     account, follows = source and reference.ids[source], [reference.ids[v] for v in chosen]

@@ -22,7 +22,7 @@ from tests.helpers import assert_same_rows, random_links, rows_of, write
 from tests.reference import Reference
 from tests.test_scores import assert_matches_scipy
 
-PRUNED = ["ppr", "katz", "propflow", "cn", "aa", "ra", "jaccard", "cosine"]
+PRUNED = ["ppr", "katz", "propflow", "cn", "aa", "ra", "jaccard", "cosine", "lnb", "l3"]
 
 
 def followers(seed, accounts, users, each):

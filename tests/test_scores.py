@@ -16,10 +16,10 @@ from mrlink.mr_jobs.scores import statistics
 from tests.helpers import assert_same_rows, cli, random_links, refusal, rows_of, write
 from tests.reference import Reference, by_id, round36
 
-GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "cosine", "pa", "katz", "propflow"]
+GRAPH_SCORES = ["ppr", "cn", "aa", "ra", "jaccard", "cosine", "pa", "katz", "propflow", "lnb", "l3"]
 SCORES = [*GRAPH_SCORES, "rtp", "rtv"]
 COMBINATIONS = {
-    "combine": ["ra=0.3,rtp=0.7", "ppr=1,pa=0.1,cn=2"],
+    "combine": ["ra=0.3,rtp=0.7", "ppr=1,pa=0.1,lnb=2"],
     "borda": ["ra=0.5,rtp=0.5", "pa=0.25,katz=0.5,rtv=1"],
 }
 METHODS = SCORES + [f"{kind}:{text}" for kind, texts in COMBINATIONS.items() for text in texts]

@@ -87,7 +87,7 @@ class RankNegatives(BlockJob[Contrasting, Ranked]):
                 / (2 - self.suggester.scorer.graph.directed)
                 for side in sides
             )
-            false[0] += max(self.settings.negatives - false.sum(), 0)
+            false[np.searchsorted(levels, 0)] += max(self.settings.negatives - false.sum(), 0)
             self.summary.methods[name] = {
                 "auc": metrics.auc(true, false),
                 "mrr": metrics.mean_reciprocal_rank(true, false),

@@ -61,9 +61,9 @@ class Search(NamedTuple):
 def most_from(paths: Paths, first_at: int, c: int, weight: float) -> float:
     """The most that a path adds to score c, if it starts with this entry and goes on with at most this weight."""
     if not len(paths.mix):
-        return float(paths.share[share_row(paths, first_at), c])
+        return float(larger(paths.share[share_row(paths, first_at), c], 0.0))
     fixed, slope, share = factors(paths, first_at, c)
-    return (fixed + slope * weight) * share
+    return (fixed + slope * weight) * larger(share, 0.0)  # type: ignore[no-any-return]
 
 
 @inline
@@ -83,7 +83,7 @@ def _need(best: Best, paths: Paths, c: int, v: int, most: float, lists_left: int
         if not can_enter(best, c, v, most):
             return np.inf
         need = bar_for(v, best.bar[c], best.high_bar[c], best.last[c])
-        is_count = not len(paths.mix) and most == lists_left  # no hub's share is above 1
+        is_count = not len(paths.mix) and most == lists_left  # only if every hub's share is 1
         return float(np.ceil(need)) if is_count else need
     own, terms = float(len(row_of(paths.first, own_row(best)))), terms_of(paths.divisor, c)
     need = np.inf

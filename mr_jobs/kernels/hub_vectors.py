@@ -61,7 +61,7 @@ def fill_vectors(
             prefetch(outlets, outlet_of(walk, own.indices[smaller(at + 16, last - 1)]))
             paths += outlets[outlet_of(walk, own.indices[at])].size
         table = open_table(sums, smaller(paths, len(walk.scale)))
-        for at in range(first, last + 1):  # z's neighbours, and then z, to which the walk restarts
+        for at in range(first, last + (walk.restart > 0)):  # z's neighbours, and then z, to which the walk restarts
             if at + 8 < last:
                 prefetch(outlets, outlet_of(walk, own.indices[at + 8]))
                 later = outlets[outlet_of(walk, own.indices[at + 3])]

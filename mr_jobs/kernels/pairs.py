@@ -2,9 +2,12 @@
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
+from mrlink.mr_jobs.kernels.instructions import larger
 from mrlink.mr_jobs.kernels.jit import inline, kernel
-from mrlink.mr_jobs.kernels.matrix import value_at
+from mrlink.mr_jobs.kernels.matrix import row_of, value_at
 from mrlink.mr_jobs.kernels.paths import Paths, divisor_of, is_divided, path_term, terms_of
+
+_MOST_SHARED = 256  # users of two items. Those with the fewest items come first, and add most
 
 
 @inline
@@ -55,22 +58,41 @@ def divide_pairs(divisor: Array, left: Array, right: Array, scores: Array) -> No
                 scores[c, pair] /= divisor_of(terms_of(divisor, c), left[pair], right[pair], scores[c, pair])
 
 
+@inline
+def _keep_if_strong(middles: Array, terms: Array, z: int, term: float) -> None:
+    at = len(middles) - 1
+    if term > terms[at]:
+        while at > 0 and term > terms[at - 1]:
+            middles[at], terms[at] = middles[at - 1], terms[at - 1]
+            at -= 1
+        middles[at], terms[at] = z, term
+
+
 @kernel
 def strongest_middles(sources: Array, targets: Array, paths: Paths, middles: Array, terms: Array) -> None:
     """middles[pair, :] gets the nodes that add most to score 0, largest first, and terms (from 0) how much."""
-    first, arriving, last = paths.first, paths.arriving, middles.shape[1] - 1
+    first, arriving = paths.first, paths.arriving
     for pair in range(len(sources)):
         u, v = sources[pair], targets[pair]
         i, j = next_shared(first, u, first.indptr[u + 1] - 1, arriving, v, arriving.indptr[v + 1] - 1)
         while i >= 0:
-            z = first.indices[i]
-            term, at = path_term(paths, 0, i, j), last
-            if term > terms[pair, last]:
-                while at > 0 and term > terms[pair, at - 1]:
-                    middles[pair, at], terms[pair, at] = middles[pair, at - 1], terms[pair, at - 1]
-                    at -= 1
-                middles[pair, at], terms[pair, at] = z, term
+            _keep_if_strong(middles[pair], terms[pair], first.indices[i], path_term(paths, 0, i, j))
             i, j = next_shared(first, u, i - 1, arriving, v, j - 1)
+
+
+@kernel
+def strongest_items(users: Array, targets: Array, own: Matrix, holders: Matrix, items: Array, terms: Array) -> None:
+    """The same for the user's own items that most of a walk to the target starts with, by the users that they share."""
+    for pair in range(len(users)):
+        v = targets[pair]
+        for item in row_of(own, users[pair]):
+            i, j, total = holders.indptr[item + 1], holders.indptr[v + 1], 0.0
+            for _ in range(_MOST_SHARED):
+                i, j = next_shared(holders, item, i - 1, holders, v, j - 1)
+                if i < 0:
+                    break
+                total += 1 / larger(len(row_of(own, holders.indices[i])), 1)
+            _keep_if_strong(items[pair], terms[pair], item, total / larger(len(row_of(holders, item)), 1))
 
 
 @kernel

@@ -54,6 +54,7 @@ class Score:
     symmetric = False  # on an undirected graph, u's score for v is v's for u
     needs_reposts = False
     needs_model = False
+    needs_spectrum = False  # the graph's leading vectors, which jobs of their own find first
     dense = False  # nearly every pair has a score, so whole rows are never listed; see tally()
     leaves_links_out = False  # it has without_link()
     by_panels = False  # it can list its best where no task has the whole graph

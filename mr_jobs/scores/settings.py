@@ -15,6 +15,7 @@ class Scoring:
     alpha: float = 0.5
     beta: float = 0.005
     iterations: int = 3
+    rank: int = 128
     via: Via = "path"
     top_k: int = 10
     top_n: int | None = None

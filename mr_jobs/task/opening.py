@@ -14,7 +14,7 @@ from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.suggest.suggester import Suggester
 from mrlink.mr_jobs.task.job import BlockJob
 
-SCORING_FILES = ("graph", "sources", "targets", "excluded", "statistics", "model")
+SCORING_FILES = ("graph", "sources", "targets", "excluded", "statistics", "model", "spectrum")
 
 
 def open_graph(job: BlockJob[Any, Any]) -> Graph:
@@ -31,6 +31,8 @@ def open_suggester(job: BlockJob[Any, Any]) -> Suggester:
         scorer.statistics = Statistics(map_block(path))
     if job.panel is not None and (path := job.side_file(vectors_name(job.panel))):
         scorer.hub_vectors = map_block(path)
+    if path := job.side_file("spectrum"):
+        scorer.spectrum = map_block(path)
     if path := job.side_file("model"):
         scorer.model = load_model(path)
     targets, excluded = listed_nodes(job, scorer.graph, "targets"), job.side_file("excluded")

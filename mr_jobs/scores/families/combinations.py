@@ -105,7 +105,7 @@ def _combined(scorer: Scorer, together: Sequence[Combination], columns: dict[Sco
 
     @functools.cache
     def standardized(part: Score, by_rank: bool) -> Array:
-        return statistics.standardized(part.name, by_rank, columns[part])
+        return statistics.standardized(part.name, by_rank, np.maximum(columns[part], 0))  # as in whole rows
 
     for each in together:
         yield functools.reduce(

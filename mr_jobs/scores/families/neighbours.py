@@ -45,6 +45,36 @@ class NeighbourScore(TwoHopScore):
         return np.minimum(paths, reach.short_paths) + _FAR_PATH * np.minimum(paths, reach.far_paths)
 
 
+class _NaiveBayes(NeighbourScore):
+    """It takes links both ways, and needs all triangles. A neighbour that closes few counts against a pair."""
+
+    leaves_links_out = by_panels = False
+    heap_bytes = 40
+
+    def shares_pass(self) -> Hashable:
+        return self.name
+
+    def steps(self, scoring: Scoring) -> Steps:
+        return VIA["any"]
+
+    def why(self, graph: Graph) -> Why:
+        return Why(middles=((self, "any"),))
+
+    def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
+        return super().work(reach, Scoring(via="any"), whole_rows)
+
+
+def _log_odds_over_degree(graph: Graph, onward: MatrixName, nodes: Nodes) -> Array:
+    from mrlink.mr_jobs.kernels.triangles import count_triangles
+
+    count_triangles(graph.matrix(onward), np.zeros(graph.size, np.uint8), triangles := np.zeros(graph.size))
+    degree, triangles, known = graph.degree()[nodes], triangles[nodes], float(np.count_nonzero(graph.known))
+    linked = max(graph.degree().sum(), 1)
+    unlinked = max(known * (known - 1) - linked, 1)  # 1 keeps the logarithm of a complete graph finite
+    odds = unlinked * (triangles + 1) / (linked * (degree * (degree - 1) / 2 - triangles + 1))
+    return logarithm(odds) * inverse(degree)
+
+
 def _one_over_log_degree(graph: Graph, onward: MatrixName, nodes: Nodes) -> Array:
     if graph.weighted:
         return inverse(logarithm(graph.strength()[nodes], np.log1p))
@@ -66,7 +96,11 @@ JACCARD = NeighbourScore("jaccard", mix=_IGNORES_WEIGHTS, divisor=Divisor(sizes=
 # |Z| / sqrt(|out(u)| |in(v)|). Salton and McGill 1983.
 COSINE = NeighbourScore("cosine", mix=_IGNORES_WEIGHTS, divisor=Divisor(root=1))
 
-SCORES = [CN, AA, RA, JACCARD, COSINE]
+# The sum over N(u) ∩ N(v) of ln(s R(z)) / d(z), where s is the odds against a link, and R(z) the odds of one between
+# two neighbours of z. Local naive Bayes; Liu, Zhang, Lü and Zhou 2011.
+LNB = _NaiveBayes("lnb", share=_log_odds_over_degree, mix=_IGNORES_WEIGHTS)
+
+SCORES = [CN, AA, RA, JACCARD, COSINE, LNB]
 
 
 def share_a_neighbour(scorer: Scorer, sources: Array, targets: Array) -> Array:

@@ -66,7 +66,7 @@ class WalkScore(Score):
     title: str  # of its multiplies in the chain; empty if it has to run in one piece
     factor: Callable[[Scoring], float]  # on every step
     restart: Callable[[Scoring], float]
-    spreads: bool = True  # a node divides what it has among its links, instead of giving it to each
+    divisor: Callable[[Array], Array] = lambda strength: strength  # of what a node gives to each of its links
     flows: bool = False  # it keeps to the links' direction, and a node passes on only what first reaches it
     symmetric: bool = False
 
@@ -76,27 +76,31 @@ class WalkScore(Score):
 
     @property
     def by_panels(self) -> bool:  # type: ignore[override]
-        return not self.flows
+        return bool(self.title)
+
+    def iterations(self, scoring: Scoring) -> int:
+        return scoring.iterations
 
     def _recurrence(self, scoring: Scoring) -> "_Recurrence":
         return self, self.factor(scoring), self.restart(scoring), self.has_hubs(scoring)
 
     def has_hubs(self, scoring: Scoring) -> bool:
-        return scoring.iterations == _STEPS_WITH_HUBS and not self.flows
+        return self.iterations(scoring) == _STEPS_WITH_HUBS and not self.flows
 
     def _start(self, scorer: Scorer, sources: Array) -> "_Start":
         scoring, origin = scorer.scoring, scorer.origin
         factor, restart = self.factor(scoring), self.restart(scoring)
         walk = scorer.once(_walk, *self._recurrence(scoring))
-        if isinstance(origin, Carried) and scoring.iterations > 1:
-            return _Start(walk, _first_multiply(walk, origin, sources), scoring.iterations - 1, 0.0)
+        if isinstance(origin, Carried) and self.iterations(scoring) > 1:
+            return _Start(walk, _first_multiply(walk, origin, sources), self.iterations(scoring) - 1, 0.0)
         if not isinstance(origin, Newcomer):
-            return _Start(walk, diagonal(sources), scoring.iterations, 0.0)
+            return _Start(walk, diagonal(sources), self.iterations(scoring), 0.0)
         # Its first multiply, and every restart, lead to the given links.
-        scale, links = factor / (len(origin.links) if self.spreads else 1), origin.links[origin.links >= walk.hubs]
+        scale = factor / float(self.divisor(np.array(len(origin.links))))
+        links = origin.links[origin.links >= walk.hubs]
         first = Matrix(np.array([0, len(links)]), links, np.full(len(links), scale))
         walk = walk._replace(seeds=first._replace(values=first.values * restart))
-        return _Start(walk, first, scoring.iterations - 1, scale)
+        return _Start(walk, first, self.iterations(scoring) - 1, scale)
 
     def hub_vectors(self, scorer: Scorer, length: int, targets: Targets | None = None) -> "HubVectors":
         return scorer.once(_hub_vectors, self._recurrence(scorer.scoring), length, targets)
@@ -138,7 +142,7 @@ class WalkScore(Score):
             hubs.fill_in(scorer, vectors.first_hop, vectors.own_rows)
             return fill()
 
-        return lists if self.spreads else checking_finite(lists)
+        return checking_finite(lists) if self.symmetric else lists  # the others only divide what they have
 
     def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
         distinct, asked, place = by_source(sources, targets)
@@ -165,23 +169,25 @@ class WalkScore(Score):
     def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
         two, three = reach.paths["any"], reach.paths["three hops"]
         if not (whole_rows or self.reads_hubs(scoring)):
-            per_link = _BEST_OF_THREE_STEPS if scoring.iterations == _STEPS_WITH_HUBS else _BEST_OF_FEWER
-            onward = reach.entries / max(reach.nodes, 1) if scoring.iterations == _STEPS_WITH_HUBS else 1
+            per_link = _BEST_OF_THREE_STEPS if self.iterations(scoring) == _STEPS_WITH_HUBS else _BEST_OF_FEWER
+            onward = reach.entries / max(reach.nodes, 1) if self.iterations(scoring) == _STEPS_WITH_HUBS else 1
             work = per_link * reach.links + reach.short_paths / 4 + _FAR_THIRD_HOP * onward * reach.far_paths
             return work * max(scoring.top_k / 10, 1) ** 0.6
         # Walks multiply at each hop, until a hop reads the whole graph.
         growth, hops = np.maximum(three / np.maximum(two, 1), 1), [reach.links, two, three]
-        while len(hops) < min(scoring.iterations, _HOPS_TO_FILL):
+        while len(hops) < min(self.iterations(scoring), _HOPS_TO_FILL):
             hops.append(np.minimum(hops[-1] * growth, _FULL * reach.entries))
-        read = [walks / (1 + walks / max(reach.entries, 1)) for walks in hops[: scoring.iterations]]
-        total = sum(read[:-1]) + read[-1] * (max(scoring.iterations - len(read), 0) + (2 if whole_rows else _PRUNED))
+        read = [walks / (1 + walks / max(reach.entries, 1)) for walks in hops[: self.iterations(scoring)]]
+        total = sum(read[:-1]) + read[-1] * (
+            max(self.iterations(scoring) - len(read), 0) + (2 if whole_rows else _PRUNED)
+        )
         total *= 1 if reach.nodes < CACHED_NODES else _UNCACHED
-        return _SECOND_HOP * two * (scoring.iterations > 1) + (
+        return _SECOND_HOP * two * (self.iterations(scoring) > 1) + (
             np.minimum(total, reach.entries) if self.flows else total
         )
 
     def why_slow(self, scoring: Scoring) -> str | None:
-        if scoring.iterations <= _STEPS_WITH_HUBS:
+        if self.iterations(scoring) <= _STEPS_WITH_HUBS:
             return None
         return (
             f"Each iteration after the third reads up to the whole graph for each source. --iterations "
@@ -189,12 +195,12 @@ class WalkScore(Score):
         )
 
     def reads_hubs(self, scoring: Scoring) -> bool:
-        return self.flows or scoring.iterations > _STEPS_WITH_HUBS
+        return self.flows or self.iterations(scoring) > _STEPS_WITH_HUBS
 
     def row_size(self, graph: Graph, sources: Array, scoring: Scoring) -> Array:
-        if scoring.iterations <= 2:
+        if self.iterations(scoring) <= 2:
             return graph.paths("any")[sources]
-        return graph.paths("three hops")[sources] * float((scoring.iterations - 2) ** 4)
+        return graph.paths("three hops")[sources] * float((self.iterations(scoring) - 2) ** 4)
 
     def table_bytes(self, nodes: int, scoring: Scoring) -> int:
         return vector_bytes(nodes, scoring.top_k) if self.has_hubs(scoring) else 0
@@ -206,6 +212,25 @@ class WalkScore(Score):
     def directions(self) -> tuple[MatrixName, MatrixName]:
         """The links that it follows, and their transpose."""
         return ("out", "in") if self.flows else ("neighbours", "neighbours")
+
+
+class _ThreeSteps(WalkScore):
+    """Always of three steps, of which the first is not divided."""
+
+    def iterations(self, scoring: Scoring) -> int:
+        return _STEPS_WITH_HUBS
+
+    def _start(self, scorer: Scorer, sources: Array) -> _Start:
+        start = super()._start(scorer, sources)
+        values = np.ones(len(start.x.values)) if start.scale else inverse(start.walk.scale[sources])
+        return start._replace(x=start.x._replace(values=values), scale=1.0)
+
+    def lister(self, *arguments: Any, **more: Any) -> Lister:
+        """Its start depends on the sources, which may change between calls."""
+        return lambda: WalkScore.lister(self, *arguments, **more)()
+
+    def why(self, graph: Graph) -> Why:
+        return Why(follow_back=True)
 
 
 def _first_multiply(walk: "Walk", origin: Carried, sources: Array) -> Matrix:
@@ -224,7 +249,7 @@ def _walk(scorer: Scorer, score: WalkScore, factor: float, restart: float, with_
     from mrlink.mr_jobs.kernels.walks import NO_NODE, OUTLET, Walk
 
     graph, (forward, backward) = scorer.graph, score.directions
-    scale = factor * inverse(graph.strength(forward)) if score.spreads else np.full(graph.size, float(factor))
+    scale = factor * inverse(score.divisor(graph.strength(forward)))
     links, arriving, own = graph.matrix(forward), graph.columns(backward), graph.own_nodes
     strength = graph.strength(backward) if graph.is_whole else _row_totals(arriving)
     starts = links.indptr[own]
@@ -281,12 +306,15 @@ def _hub_vectors(scorer: Scorer, recurrence: "_Recurrence", length: int, targets
 PPR = WalkScore("ppr", "PPR", factor=lambda scoring: scoring.alpha, restart=lambda scoring: 1.0 - scoring.alpha)
 
 # The sum over l of β^l times the walks of length l, which by Horner's rule is Y_t = I + β Y_(t-1) N. Katz 1953.
-KATZ = WalkScore("katz", "Katz", lambda scoring: scoring.beta, lambda scoring: 1.0, spreads=False, symmetric=True)
+KATZ = WalkScore("katz", "Katz", lambda scoring: scoring.beta, lambda scoring: 1.0, np.ones_like, symmetric=True)
 
 # All that v receives of a flow of 1 from u. Lichtenwalter, Lussier and Chawla 2010.
 PROPFLOW = WalkScore("propflow", "", factor=lambda scoring: 1.0, restart=lambda scoring: 0.0, flows=True)
 
-SCORES = [PPR, KATZ, PROPFLOW]
+# The sum over the walks u, a, b, v along N of 1 / sqrt(d(a) d(b)). Kovács et al. 2019.
+L3 = _ThreeSteps("l3", "", lambda scoring: 1.0, lambda scoring: 0.0, np.sqrt, symmetric=True)
+
+SCORES = [PPR, KATZ, PROPFLOW, L3]
 
 
 def multiplied(scores: Iterable[Score]) -> list[WalkScore]:
