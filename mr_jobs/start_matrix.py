@@ -15,6 +15,7 @@ from mrlink.mr_jobs.core.arrays import Array, even_cuts, scramble
 from mrlink.mr_jobs.core.sparse import diagonal, pack
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.scores.candidates import possible
 from mrlink.mr_jobs.scores.registry import methods_of
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.mr_jobs.scores.work import RESULT_WORK, WORK_PER_CORE_SECOND, row_sizes, source_work
@@ -85,6 +86,8 @@ class StartMatrix(BlockJob[Starting, Started]):
     def _sources(self, graph: Graph) -> Array:
         settings, listed = self.settings, listed_nodes(self, graph, "sources")
         sources = graph.in_output_order() if listed is None else listed[np.argsort(graph.position[listed])]
+        if graph.bipartite:
+            sources = sources[possible(graph, settings.via, "source")[sources]]
         if settings.having:
             sources = sources[graph.degree(settings.having)[sources] > 0]
         if settings.sample is not None and settings.sample < len(sources):

@@ -98,7 +98,7 @@ def call(command: str, edges: Data, given: dict[str, Any]) -> Any:
     try:
         with open_chain(options) as chain:
             edges = stored_or_given(chain, edges)
-            options.check_reposts()
+            options.check_for_the_graph()
             return run(chain, edges)
     except (MrlinkError, BrokenPipeError):
         raise

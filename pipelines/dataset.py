@@ -3,7 +3,7 @@
 from typing import Any
 
 from mrlink.mr_jobs.formats.dialect import Dialect
-from mrlink.mr_jobs.graph.schema import ReadSummary
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, ReadSummary
 from mrlink.pipelines.chain import Chain, Job
 from mrlink.pipelines.doubts import check_reading, check_roles
 from mrlink.pipelines.inputs import InputFile, describe, open_inputs
@@ -37,11 +37,11 @@ class Dataset:
             self._side_files(options.test, "test"),
             self._side_files(options.negatives, "negatives"),
         )
-        self.exclude, self.pairs = (
-            self._side_files(options.exclude, "exclude"),
-            self._side_files(options.pairs, "pairs"),
-        )
-        self.sources, self.targets = self._side_files(options.sources, "ids"), self._side_files(options.targets, "ids")
+        items = ITEM_ENDS[options.via]
+        self.exclude = self._side_files(options.exclude, "exclude", items)
+        self.pairs = self._side_files(options.pairs, "pairs", items)
+        self.sources = self._side_files(options.sources, "ids", ["source"] * ("source" in items))
+        self.targets = self._side_files(options.targets, "ids", ["source"] * ("target" in items))
         # These add to the graph. With --fill, accounts without any link get popular ones too.
         self.additions = self.test + self.negatives + self.sources * options.fill
         self.files = self.links + self.reposts + self.additions
@@ -52,8 +52,8 @@ class Dataset:
             return self.stored.files(role, wanted, needed)
         return open_inputs(self.chain, given, role, wanted, needed)
 
-    def _side_files(self, given: Any, role: str) -> list[InputFile]:
-        return [] if given is None else open_inputs(self.chain, given, role, like=self.links[0].dialect)
+    def _side_files(self, given: Any, role: str, items: list[str] | None = None) -> list[InputFile]:
+        return [] if given is None else open_inputs(self.chain, given, role, like=self.links[0].dialect, items=items)
 
     @property
     def all_files(self) -> list[InputFile]:

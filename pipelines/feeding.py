@@ -104,6 +104,7 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
 
     from mrlink.mr_jobs.core.blocks import save_block
     from mrlink.mr_jobs.core.strings import from_strings
+    from mrlink.mr_jobs.formats.items import marked
     from mrlink.mr_jobs.formats.reader import file_chunks, parse
 
     def rows_in(number: int, stream: IO[bytes]) -> list[Any]:
@@ -116,7 +117,8 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
         check_skipped(file.dialect, sum(rows.dropped["skipped lines"] for rows in parsed), sum(map(len, parsed)))
         columns += [rows.columns["source"] for rows in parsed]
         if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
-            headings.append(pa.array(file.dialect.header_names, pa.string()))
+            heading = pa.array(file.dialect.header_names, pa.string())
+            headings.append(marked(heading) if file.dialect.items else heading)
     ids = pa.chunked_array(columns + headings, pa.string()).unique()
     listed = len(pa.chunked_array(columns, pa.string()).unique())
     return chain.side_file(lambda path: save_block(path, from_strings(ids))), listed

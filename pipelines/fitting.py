@@ -36,7 +36,8 @@ _PARAMETERS = {
 def fit(rounds: list[Block], singles: list[str], seed: int, threads: int, scratch_path: str) -> Model:
     """The model's features, trees and validation figures. Without trees, it names a single score to use."""
     if not rounds:
-        return _fallback(WITHOUT_EVIDENCE.name, "the graph is too small to learn from", {})
+        usual = WITHOUT_EVIDENCE.name if WITHOUT_EVIDENCE.name in singles else singles[0]
+        return _fallback(usual, "the graph is too small to learn from", {})
     examples = {name: np.concatenate([each[name] for each in rounds]) for name in rounds[0].keys() - {"names"}}
     row = row_numbers(offsets(examples["sizes"]))
     found = np.bincount(row, examples["hidden"], len(examples["sizes"]))

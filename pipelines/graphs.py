@@ -19,8 +19,11 @@ def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, 
     chain, graph = dataset.chain, _matrices(dataset, splits, for_training)
     if for_training or not any(part.needs_spectrum for each in chain.options.methods for part in each.parts or [each]):
         return graph
-    if (rank := chain.options.rank) >= graph.summary.known_nodes:
-        chain.progress.warn(f"--rank {rank} gives so small a graph back as it is, with no new link; lower it")
+    known, items = graph.summary.known_nodes, graph.summary.known_items
+    if (rank := chain.options.rank) >= min(known - items, items or known):
+        chain.progress.note(
+            "spectral", f"--rank {rank} gives so small a graph back as it is, with no new link; lower it"
+        )
     spectrum = plan.lay_out(plan.SPECTRUM, Factoring(chain, graph.files["graph"], graph.summary))
     return graph._replace(files=graph.files | {"spectrum": spectrum})
 
@@ -77,9 +80,12 @@ def time_span(dataset: Dataset, graph: GraphSummary) -> str:
 def summarize(dataset: Dataset, graph: GraphSummary) -> None:
     note, options = dataset.chain.progress.note, dataset.chain.options
     dropped = dataset.read.dropped if dataset.read else {}
-    kind = "directed" if graph.directed else "undirected"
+    kind = "bipartite" if options.bipartite else "directed" if graph.directed else "undirected"
     kind += ", as the input declares" * direction_was_declared(dataset, graph) + ", weighted" * options.weighted
-    note("graph", f"{counted(graph.known_nodes, 'node')}, {counted(graph.links, 'link')}, {kind}")
+    nodes = counted(graph.known_nodes, "node")
+    if options.bipartite:
+        nodes = f"{counted(graph.known_nodes - graph.known_items, 'user')}, {counted(graph.known_items, 'item')}"
+    note("graph", f"{nodes}, {counted(graph.links, 'link')}, {kind}")
     if graph.panels > 1:
         note("graph", f"in {graph.panels} panels")
     repeats = graph.read["links"] - graph.links

@@ -50,15 +50,20 @@ def open_inputs(
     wanted: tuple[str, ...] = (),
     needed: tuple[str, ...] = (),
     like: Dialect | None = None,
+    items: list[str] | None = None,
 ) -> list[InputFile]:
-    """The files behind a path, a list of paths or a table. `like` is the dialect of the graph's own files."""
+    """The files behind a path, a list of paths or a table. `like` is the dialect of the graph's own files.
+
+    On a bipartite graph, `items` are the columns that hold them, if that is not the target.
+    """
     options = chain.options
     template = Dialect(
         "", role, [*wanted, *needed], list(needed), positive_weights=options.weighted, comment=options.comment,
         quotes=not options.no_quotes, multiline=options.multiline, encoding=options.encoding,
         date_order=options.date_order, tweet_ids=options.tweet_ids, skip_bad_lines=options.skip_bad_lines,
         columns=options.repost_columns if role == "reposts" else None, numbered=bool(like and like.numbered),
-        own_columns=COLUMN_NAMES,
+        own_columns=COLUMN_NAMES, bipartite=options.bipartite,
+        items=(["target"] if items is None else items) * options.bipartite,
     )  # fmt: skip
     layout: dict[str, Any] = {
         "format": options.input_format,

@@ -16,6 +16,7 @@ class Common(TypedDict, total=False):
     quiet: bool
     directed: bool | None
     undirected: bool
+    bipartite: bool
     weighted: bool
     columns: Names | None
     delimiter: str | None

@@ -11,6 +11,7 @@ from mrlink.mr_jobs.core.threads import available_cores
 from mrlink.mr_jobs.graph.schema import GraphSummary
 from mrlink.mr_jobs.scores.learned.model import Model, check_fits, describe_graph, load_model, model_text
 from mrlink.mr_jobs.scores.learned.ranker import RIVALS
+from mrlink.mr_jobs.scores.registry import SCORES
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Chain, Job, SideFile, Step
@@ -51,6 +52,7 @@ class Learning:
         chain, options = self.chain, self.chain.options
         described = self._described(graph.summary)
         singles = [score.name for score in RIVALS if described["reposts"] or not score.needs_reposts]
+        singles = [name for name in singles if SCORES[name].reaches_items or not options.bipartite]
         rounds, sources = [], 0
         for number in range(_MAX_ROUNDS):
             inner = prepare_graph(dataset, [*splits, _hiding(graph.summary, number, options.seed)], for_training=True)

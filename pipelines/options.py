@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
-from mrlink.mr_jobs.graph.schema import VIA
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, VIA
 from mrlink.mr_jobs.scores.settings import DEFAULT_SCORES, Scoring
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _GRAPH = "predict score evaluate train prepare"
 _SCORING = "predict score evaluate"
 _EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
 _EVALUATED_WITH_REPOSTS = "rtp,rtv"
+_EVALUATED_FOR_ITEMS = "ppr,pa,katz,l3,spectral"
 _MAX_ITERATIONS = 1000
 _MAX_RANK = 512
 MAX_PANELS = 256
@@ -73,7 +74,7 @@ class Options:
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
     quiet: bool = _option("output", _ON_CLUSTERS, "no progress and no summary", False, short="-q")
 
-    score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; evaluate compares most of them)", action="append", metavar="NAME,...")
+    score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; with --bipartite the first; evaluate compares most of them)", action="append", metavar="NAME,...")
     top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
     combine: Any = _option("scores", _SCORING, "a sum of standardized scores", action="append", metavar="ra=0.5,rtp=0.5")
     borda: Any = _option("scores", _SCORING, "a sum of ranks", action="append", metavar="ra=0.5,rtp=0.5")
@@ -81,12 +82,13 @@ class Options:
     beta: float = _option("scores", _SCORING, "katz: the weight of each step", Scoring.beta, float, _POSITIVE)
     iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", Scoring.iterations, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
     rank: int = _option("scores", _SCORING, "spectral: the number of vectors", Scoring.rank, int, (lambda value: 0 < value <= _MAX_RANK, f"from 1 to {_MAX_RANK}"), metavar="N")
-    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph", Scoring.via, choices=tuple(VIA))
+    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph; with --bipartite, followees lists similar users and followers similar items", Scoring.via, choices=tuple(VIA))
     model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
     seed: int = _option("scores", _RUNS, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
 
     directed: bool | None = _option("graph", _ALL, "a line `u v` means that u follows v", None, bool)
     undirected: bool = _option("graph", _ALL, "links hold both ways, whatever the input declares", False)
+    bipartite: bool = _option("graph", _ALL, "a line `u v` means that user u has item v; their ids are separate", False)
     weighted: bool = _option("graph", _ALL, "follow the links' weights; repeats add up", False)
     max_degree: int | None = _option("graph", _GRAPH, "first remove the nodes with more neighbours", None, int, _POSITIVE, metavar="N")
     reposts: Any = _files("graph", _GRAPH, "who reposted whom, for rtp and rtv", nargs="+", action="extend")
@@ -178,7 +180,7 @@ class Options:
             raise InputError("--repeats needs --holdout: the other splits are the same every time")
 
     def _normalize(self) -> None:
-        self.directed = False if self.undirected else self.directed
+        self.directed = True if self.bipartite else False if self.undirected else self.directed
         for name in ("output", "report", "model", "conf_path", "work_dir"):
             setattr(self, name, None if getattr(self, name) is None else os.fspath(getattr(self, name)))
         self.columns, self.repost_columns = (
@@ -219,8 +221,11 @@ class Options:
             return "learned"
         if self.command == "evaluate":
             names = _EVALUATED if self.reposts is None else f"{_EVALUATED},{_EVALUATED_WITH_REPOSTS}"
+            names = _EVALUATED_FOR_ITEMS if self.bipartite else names
             return ",".join(name for name in names.split(",") if (self.panels or 1) == 1 or SCORES[name].by_panels)
-        return "cn,aa,ra" if self.least_plausible else ",".join(DEFAULT_SCORES)
+        if self.least_plausible:
+            return "cn,aa,ra"
+        return DEFAULT_SCORES[0] if self.bipartite else ",".join(DEFAULT_SCORES)
 
     def _check_methods(self) -> None:
         from mrlink.mr_jobs.scores.registry import SCORES
@@ -236,11 +241,27 @@ class Options:
             able = [name for name, score in SCORES.items() if score.leaves_links_out]
             raise InputError(f"--least-plausible takes only the scores {', '.join(able[:-1])} and {able[-1]}")
 
-    def check_reposts(self) -> None:
-        """Once it is known whether EDGES are a prepared graph, which may hold them."""
+    def check_for_the_graph(self) -> None:
+        """Once it is known whether EDGES are a prepared graph, which brings options of its own."""
+        if self.bipartite:
+            self._check_bipartite()
         needy = sorted(score.name for each in self.methods for score in each.parts or [each] if score.needs_reposts)
         if needy and self.reposts is None:
             raise InputError(f"{needy[0]} needs --reposts FILE")
+
+    def _check_bipartite(self) -> None:
+        from mrlink.mr_jobs.scores.registry import check_reach
+
+        lists_items = ITEM_ENDS[self.via] == ["target"]
+        if self.least_plausible:
+            raise InputError("--least-plausible needs shared neighbours, which a user and an item lack; use --pairs")
+        if self.command == "evaluate" and not lists_items:
+            raise InputError(f"test links join users and items, so evaluate cannot judge --via {self.via}; drop that")
+        scores = [score for each in self.methods for score in each.parts or [each]]
+        check_reach(scores, lists_items)
+        least = 1 if self.keep_existing and lists_items else 2 + lists_items
+        if self.iterations < least and any(score.iterates for score in scores):
+            raise InputError(f"on a bipartite graph, a walk needs {least} steps to find anything; raise --iterations")
 
     def scoring(self, methods: list["Score"] | None = None, **changes: Any) -> Scoring:
         """The settings of a scoring job."""
@@ -255,6 +276,8 @@ class Options:
 
 _EXCLUSIVE = [
     ("directed", "undirected"),
+    ("bipartite", "undirected"),
+    ("bipartite", "reposts"),
     ("top_k", "top_n", "threshold"),
     ("fill", "top_n", "threshold"),
     ("holdout", "before", "test"),

@@ -21,7 +21,8 @@ def _needing_it_whole(options: Options) -> str | None:
             return method.name if not method.parts else flag(method.name.partition(":")[0])
     if options.negatives is not None:
         return flag("negatives")
-    return "--explain with --top-n" if options.explain and options.top_n else None
+    beside = "--top-n" if options.top_n else "--bipartite" if options.bipartite else None
+    return f"--explain with {beside}" if options.explain and beside else None
 
 
 def _largest_task(chain: Chain, graph: GraphSummary, threads: int, is_built: bool) -> float:

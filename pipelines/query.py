@@ -12,15 +12,16 @@ from mrlink.mr_jobs.core.blocks import map_block
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NO_VALUES, NODE, Matrix
+from mrlink.mr_jobs.formats.dialect import ITEM_MARK
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import GraphSummary, Via
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, GraphSummary, Via
 from mrlink.mr_jobs.graph.stored import DERIVED, MANIFEST, Manifest
 from mrlink.mr_jobs.kernels.digits import to_ten_digits
 from mrlink.mr_jobs.kernels.names import find_name
-from mrlink.mr_jobs.scores.candidates import best_candidates
+from mrlink.mr_jobs.scores.candidates import best_candidates, suggests_items
 from mrlink.mr_jobs.scores.learned.model import check_fits, describe_graph, load_model
 from mrlink.mr_jobs.scores.newcomer import Newcomer
-from mrlink.mr_jobs.scores.registry import score_named
+from mrlink.mr_jobs.scores.registry import check_reach, score_named
 from mrlink.mr_jobs.scores.score import Lister, Score
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import DEFAULT_SCORES, SIMILARITY, Scoring
@@ -48,6 +49,7 @@ class OpenGraph:
                 self._scorer.model, describe_graph(summary, manifest.weighted, manifest.max_degree, reposts), str(model)
             )
         self._as_id: Callable[[bytes], Id] = int if manifest.integer_type else bytes.decode
+        self._item_mark = ITEM_MARK * graph.bipartite  # every answer lists items, if the graph has any
         # One element of a memoryview is read five times as fast as one of an array.
         self._number, self._position = graph.block["number"].data, graph.position.data
         self._ends, self._text = graph.names.ends.data, graph.names.text.data
@@ -80,7 +82,7 @@ class OpenGraph:
     def score(self, source: Id, target: Id, score: str = DEFAULT_SCORES[0]) -> float:
         """The score of one pair, linked or not, as the command `score` gives it."""
         method, desk = self._method(score), self._desk()
-        u, v = self._nodes([source, target])[:, np.newaxis]
+        u, v = self._nodes([source], mark=""), self._nodes([target], self._item_mark)
         value = as_printed(desk.scorer.pairs([method], u, v)[method], method.in_full(self._graph)) if u != v else [0]
         self._idle.append(desk)
         return float(value[0])
@@ -96,7 +98,8 @@ class OpenGraph:
         self, source: Id | None, question: "_Question", exclude: Iterable[Id] | None, links: Iterable[Id] | None
     ) -> Ranked:
         desk = self._desk()
-        position = -1 if source is None else desk.find(str(source).encode())
+        mark = self._item_mark if "source" in ITEM_ENDS[question.via] else ""
+        position = -1 if source is None else desk.find(f"{mark}{source}".encode())
         if (u := self._number[position] if position >= 0 else -1) < 0:
             if links is None:
                 self._idle.append(desk)
@@ -104,19 +107,20 @@ class OpenGraph:
             u = self._graph.size
         desk.source[0] = u
         if exclude is not None:
-            desk.exclude(u, self._nodes(exclude, skip_unknown=True))
+            desk.exclude(u, self._nodes(exclude, self._item_mark, skip_unknown=True))
         if links is None:
             lister, in_full = desk.listers.get(question) or desk.keep(
                 question, self._lister(desk, desk.scorer, question)
             )
         else:
-            newcomer = Newcomer(self._graph, u, self._nodes(links), desk.pointers)
+            newcomer = Newcomer(self._graph, u, self._nodes(links, self._item_mark), desk.pointers)
             lister, in_full = self._lister(desk, desk.scorer.but(origin=newcomer), question, bool(len(newcomer.links)))
         [(_, nodes, scores)] = lister()
         if not in_full:
             to_ten_digits(scores, scores)
         place, ends, text, as_id = self._position, self._ends, self._text, self._as_id
-        ids = [as_id(text[ends[at := place[v]] : ends[at + 1]].tobytes()) for v in nodes.tolist()]
+        skipped = len(self._item_mark)
+        ids = [as_id(text[ends[at := place[v]] + skipped : ends[at + 1]].tobytes()) for v in nodes.tolist()]
         answer = list(zip(ids, scores.tolist()))
         if exclude is not None:
             desk.exclude(u, desk.source[:0])
@@ -126,28 +130,30 @@ class OpenGraph:
     def _lister(
         self, desk: "_Desk", scorer: Scorer, question: "_Question", has_links: bool = True
     ) -> tuple[Lister, bool]:
-        method, top_k = self._method(question.score), question.top_k
+        method, top_k = self._method(question.score, question.via), question.top_k
         if not isinstance(top_k, int | np.integer) or top_k < 1:
             raise InputError(f"top_k must be a whole number above 0, not {top_k!r}")
         if not has_links:
             return lambda: [NO_ROWS], True
         scorer = scorer.but(scoring=Scoring(via=question.via, top_k=int(top_k)))
-        selection = best_candidates(scorer.origin, int(top_k), question.keep_existing)._replace(excluded=desk.excluded)
+        selection = best_candidates(scorer, int(top_k), question.keep_existing)._replace(excluded=desk.excluded)
         return method.lister(scorer, [method], desk.source, selection), method.in_full(self._graph)
 
-    def _method(self, name: str) -> Score:
+    def _method(self, name: str, via: Via = "path") -> Score:
         if not isinstance(name, str) or ":" in name:
             raise InputError(f"an open graph takes the name of one score, not {name!r}; combinations need predict")
         method = score_named(name)
+        if self._graph.bipartite:
+            check_reach([method], suggests_items(self._graph, via))
         if method.needs_model and not self._scorer.model:
             raise InputError(f"{method} needs a model; pass model= to mrlink.open")
         if method.needs_reposts and not self._graph.has("reposted"):
             raise InputError(f"{method} needs reposts; prepare the graph with them")
         return method
 
-    def _nodes(self, ids: Iterable[Id], skip_unknown: bool = False) -> Array:
+    def _nodes(self, ids: Iterable[Id], mark: str, skip_unknown: bool = False) -> Array:
         listed = [ids] if isinstance(ids, str | int | np.integer) else list(ids)
-        texts = [str(each).encode() for each in listed]
+        texts = [f"{mark}{each}".encode() for each in listed]
         names = {
             "ends": offsets(np.fromiter(map(len, texts), np.int64)),
             "text": np.frombuffer(bytearray().join(texts), np.uint8),

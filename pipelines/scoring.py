@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mrlink.mr_jobs.graph.schema import GraphSummary, MatrixName, stored_as
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, GraphSummary, MatrixName, stored_as
 from mrlink.mr_jobs.ppr_join import IN_ONE_GO, Part
 from mrlink.mr_jobs.scores.families.walks import multiplied
 from mrlink.mr_jobs.scores.hubs import vectors_name
@@ -42,7 +42,7 @@ class Pass:
         self.methods = methods_of(scoring)
         self.side: dict[str, Any] = {**graph.files, **side}
         nodes = self.graph.nodes
-        self.fraction = min(min(source_count or nodes, self.choice.get("sample") or nodes) / max(nodes, 1), 1)
+        self.fraction = min(source_count or nodes, self.choice.get("sample") or nodes, self.all_sources) / max(nodes, 1)
         self.memory = sizing.scoring_memory(self.graph, self.methods, scoring)
         each = mean_work(self.graph, self.methods, scoring, self.choice.get("whole_rows", False))
         self.expected_work = self.fraction * nodes * each
@@ -51,6 +51,12 @@ class Pass:
         self._own_bytes = 0.0  # of the sources' links, where blocks carry them
         self._vectors: dict[str, Side] = {}
         self._left_to_next: list[str] = []  # the titles of stages whose work the next one does
+
+    @property
+    def all_sources(self) -> int:
+        """The nodes that can be."""
+        items = self.graph.items
+        return items if items and "source" in ITEM_ENDS[self.scoring.via] else self.graph.nodes - items
 
     def start_matrix(self, stage: Stage, _: None) -> Job[Started]:
         settings = vars(self.scoring) | self.choice | {"block_rows": self.chain.options.block_rows}

@@ -44,17 +44,18 @@ class StoredGraph:
     def adopt_options(self, options: Options) -> None:
         manifest = self.manifest
         shaped: dict[str, Any] = {"directed": manifest.directed, "weighted": manifest.weighted or None, "reposts": None}
-        shaped["max_degree"] = manifest.max_degree
+        shaped |= {"max_degree": manifest.max_degree, "bipartite": manifest.bipartite or None}
         if all(pairs is None for pairs in (options.test, options.negatives, options.exclude, options.pairs)):
             shaped["columns"] = None  # no file is left that they could describe
-        given = {name: getattr(options, name) for name in shaped} | {"weighted": options.weighted or None}
+        given = {name: getattr(options, name) for name in shaped}
+        given |= {"weighted": options.weighted or None, "bipartite": options.bipartite or None}
         for name, value in given.items():
             if value is not None and (shaped[name] is None or value != shaped[name]):
                 raise InputError(
                     f"{self.name}: {flag('undirected' if value is False else name)} would change this prepared graph; "
                     "leave it out, or prepare the graph again from its files"
                 )
-        options.weighted = manifest.weighted
+        options.weighted, options.bipartite = manifest.weighted, manifest.bipartite
         if options.command != "split":  # which knows neither
             options.max_degree = manifest.max_degree
             options.reposts = self.name if "reposts" in manifest.columns else None
@@ -69,6 +70,7 @@ class StoredGraph:
         manifest = self.manifest
         dialect = Dialect(self.name, role, [*wanted, *needed], list(needed), manifest.weighted, format="graph")
         dialect = dialect.but(trusted=True, numbered=manifest.numbered_ids, integer_type=manifest.integer_type)
+        dialect = dialect.but(bipartite=manifest.bipartite, items=["target"] * manifest.bipartite)
         entries = [Entry(f"{self.folder.rstrip('/')}/{name}", *manifest.files[name]) for name in manifest.parts(role)]
         return [InputFile(Found(self.name, entry), dialect) for entry in entries]
 

@@ -8,7 +8,7 @@ from pyarrow import parquet
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.columns import settle_columns
-from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, Dialect
+from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, TWO_KINDS_REMEDY, Dialect
 from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.parquet import head_rows
 from mrlink.mr_jobs.formats.sniff import EmptyFile
@@ -112,7 +112,20 @@ def _with_lone_nodes(columns: dict[str, Any], nodes: Any, dialect: Dialect) -> A
     return pa.concat_tables([links, pa.table({name: lone[name] for name in columns}).cast(links.schema)])
 
 
+def _from_users_to_items(graph: Any) -> Any:
+    """By networkx's own convention, a node's attribute "bipartite" is 0 or 1. Without it, the graph stays as it is."""
+    sides = dict(graph.nodes(data="bipartite"))
+    if not all({sides[u], sides[v]} == {0, 1} for u, v in graph.edges()):
+        return graph
+    directed = graph.to_directed()
+    directed.remove_edges_from([(u, v) for u, v in directed.edges() if sides[u]])
+    directed.remove_nodes_from([node for node in graph if sides[node] and not graph.degree(node)])
+    return directed
+
+
 def _from_networkx(graph: Any, dialect: Dialect) -> Any:
+    if dialect.bipartite and not graph.is_directed():
+        graph = _from_users_to_items(graph)
     dialect.declares_direction, dialect.both_ways = graph.is_directed(), not graph.is_directed()
     nodes = tuple(graph)
     sources, targets, attributes = list(zip(*graph.edges(data=True))) or [(), (), ()]
@@ -134,14 +147,16 @@ def _from_networkx(graph: Any, dialect: Dialect) -> Any:
             and dialect.role not in ("exclude", "pairs")
         ):
             columns["label"] = pa.array([str(each.get(key, 1)) for each in attributes])
+    if dialect.bipartite:
+        ids = ids.filter([not (graph.is_directed() and graph.in_degree(node)) for node in graph])  # the users
     return _with_lone_nodes(columns, ids, dialect)
 
 
 def _from_sparse(matrix: Any, dialect: Dialect) -> Any:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise dialect.error(f"its shape is {matrix.shape}, but an adjacency matrix is square")
+    if matrix.shape[0] != matrix.shape[1] and not dialect.bipartite:
+        raise dialect.error(f"its shape is {matrix.shape}, but an adjacency matrix is square; {TWO_KINDS_REMEDY}")
     rows = matrix.tocsr()
-    dialect.both_ways = not (rows != rows.T).nnz
+    dialect.both_ways = not (dialect.bipartite or (rows != rows.T).nnz)
     links = rows.tocoo()
     kept = (links.data != 0) & ((links.row <= links.col) | (not dialect.both_ways))
     columns = {"source": links.row[kept].astype(np.int64), "target": links.col[kept].astype(np.int64)}

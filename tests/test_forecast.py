@@ -70,7 +70,7 @@ def test_kernels_stop_when_nobody_waits_for_them():
         while not stop_flag.get()[0]:
             pass
         try:
-            Scorer(graph, Scoring()).lists([PPR], np.zeros(5, np.uint32), best_candidates(graph, 3))
+            (scorer := Scorer(graph, Scoring())).lists([PPR], np.zeros(5, np.uint32), best_candidates(scorer, 3))
         except CancelledError:
             outcome.append("stopped")
 

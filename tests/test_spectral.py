@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import mrlink
 from mrlink.mr_jobs.scores import spectrum
-from tests.helpers import cli, random_links, rows_of, spawn, write
+from tests.helpers import FOLLOWS, cli, random_links, rows_of, spawn, write
 from tests.reference import Reference
 
 
@@ -48,9 +48,11 @@ def test_against_exact_vectors(directed, weighted):
 @given(st.integers(0, 10**6), st.booleans())
 def test_a_small_graph_comes_back_as_it_is(seed, directed):
     reference = Reference(links := [("a", "b"), *random_links(seed, 25, seed % 90)], directed)
-    with pytest.warns(UserWarning, match="--rank 128 gives so small a graph back"):
-        found = all_scores(links, reference.ids, directed=directed)
-    assert_close(found, reference.out, 0.01)
+    assert_close(all_scores(links, reference.ids, directed=directed), reference.out, 0.01)
+
+
+def test_the_summary_says_when_the_rank_is_too_high():
+    assert "--rank 128 gives so small a graph back" in cli("predict", FOLLOWS, "--score", "spectral").err
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -79,7 +79,7 @@ class ListMetrics(BlockJob[Judging, NoSummary]):
             result[f"{name}/sums"] = np.zeros((size, *fixed.shape[:2]), np.int64)
             np.add.at(result[f"{name}/sums"], group, fixed.transpose(2, 0, 1))
 
-        candidates = count_candidates(graph, sources, keep_existing=self.settings.keep_existing)
+        candidates = count_candidates(scorer, sources, keep_existing=self.settings.keep_existing)
         by_chance = graph.degree(truth)[sources] / np.maximum(candidates, self.settings.top_k)
         result["links"], result["by chance"] = len(u), int(np.rint(by_chance * UNIT).sum(dtype=np.int64))
         result["beyond two hops"] = int((~share_a_neighbour(scorer, u, v)).sum())

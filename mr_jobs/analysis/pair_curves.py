@@ -66,7 +66,7 @@ class PairCurves(BlockJob[Analysing, Curves]):
 
     def mapper_all_pairs(self, key: str, block: Block) -> Records:
         graph, scorer, sources = self.graph, self.scorer, block["sources"]
-        result: Block = {"pairs": int(count_candidates(graph, sources).astype(np.int64).sum())}
+        result: Block = {"pairs": int(count_candidates(scorer, sources).astype(np.int64).sum())}
         positives = {method: [np.zeros(0)] for method in self.methods}
         best = dict.fromkeys(self.methods, NO_PAIRS)
         wanted = COMPARED_PAIRS * self.directions
@@ -87,7 +87,7 @@ class PairCurves(BlockJob[Analysing, Curves]):
             positives[method].append(scorer.pairs([method], *pairs_of(graph.rows("test", sources), sources))[method])
             for part in [] if self.settings.auc_only else batches(np.ones(len(sources)), _DENSE_SOURCES_AT_ONCE):
                 lists = scorer.lists(
-                    [method], sources[part], all_candidates(graph)._replace(k=wanted, floor=floor(method))
+                    [method], sources[part], all_candidates(scorer)._replace(k=wanted, floor=floor(method))
                 )
                 best[method] = best_pairs(graph, [best[method], as_pairs(lists[method], sources[part])], wanted)
         for method in self.methods:

@@ -68,9 +68,10 @@ class ScorePairs(BlockJob[PairScoring, Written]):
 
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
         from mrlink.mr_jobs.core.strings import to_strings
+        from mrlink.mr_jobs.formats.items import unmarked
 
         for block in blocks:
-            ids = {end: to_strings(unnest(end, block)) for end in ("source", "target")}
+            ids = {end: unmarked(to_strings(unnest(end, block))) for end in ("source", "target")}
             yield key, self.writer.encoded(ids | unnest("scores", block), block["integer type"], **block["counts"])
 
 

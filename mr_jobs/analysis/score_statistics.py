@@ -41,7 +41,6 @@ class ScoreStatistics(BlockJob[Scoring, Tallied]):
 
         self.tallies = Tallies(open_suggester(self))
         self.scorer, self.graph, self.methods = self.tallies.scorer, self.tallies.scorer.graph, self.tallies.methods
-        self.known_nodes = int(self.graph.known.sum())
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
         return for_one_reducer(self.fold, super().map_pairs(pairs, step_num))
@@ -49,7 +48,7 @@ class ScoreStatistics(BlockJob[Scoring, Tallied]):
     def mapper_tally(self, key: str, block: Block) -> Records:
         graph, sources = self.graph, block["sources"]
         # Nodes that only test links name must not move σ or a rank.
-        pairs = count_candidates(graph, sources[graph.known[sources]], among=self.known_nodes)
+        pairs = count_candidates(self.scorer, sources[graph.known[sources]], only_known=True)
         result = {"pairs": int(pairs.astype(np.int64).sum())}
         for _batch in self.tallies.count(sources, result):
             pass

@@ -49,12 +49,13 @@ class StoreGraph(BlockJob[Storing, Stored]):
         import pyarrow as pa
 
         from mrlink.mr_jobs.core.strings import to_strings
+        from mrlink.mr_jobs.formats.items import unmarked
 
         ids, size = to_strings(self.nodes), len(block["sources"])
         sources, targets = (numbered(self.nodes, block, end) for end in ("sources", "targets"))
         columns = {
             "source": ids.take(sources).cast(pa.string()),
-            "target": ids.take(pa.array(targets, mask=targets < 0)).cast(pa.string()),
+            "target": unmarked(ids.take(pa.array(targets, mask=targets < 0))).cast(pa.string()),
             "type": pa.repeat("undirected" if block["both_ways"] else "directed", size),
             "weight": block.get("weight", np.ones(size)),
             "time": block.get("time"),

@@ -29,7 +29,7 @@ class Tallies:
             self._own.tallies = {method: Tally(method.in_full(scorer.graph)) for method in sparse}
         moments = {method: [np.zeros((0, 2))] for method in sparse}
         for batch in scorer.in_batches(sparse, sources):
-            for method, rows in scorer.lists(sparse, batch, all_candidates(scorer.graph)).items():
+            for method, rows in scorer.lists(sparse, batch, all_candidates(scorer)).items():
                 self._own.tallies[method].add(rows.values, self._floors.get(method, 0.0))
                 moments[method].append(row_moments(rows))
                 yield method, batch, rows

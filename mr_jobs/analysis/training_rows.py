@@ -40,7 +40,7 @@ class TrainingRows(BlockJob[Teaching, NoSummary]):
 
         scorer, graph, sources = self.suggester.scorer, self.suggester.scorer.graph, block["sources"]
         features = Features(scorer, Inputs(self.settings.reposts, self.settings.times))
-        pairs, columns = features.candidates(sources, all_candidates(graph))
+        pairs, columns = features.candidates(sources, all_candidates(scorer))
         by_pair = {
             "features": as_matrix(columns, sorted(columns)),
             "hidden": scorer.entries("test", *pairs_of(pairs, sources), values="none") > 0,

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.strings import text_bytes
 from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
+from mrlink.mr_jobs.formats.items import marked
 from mrlink.mr_jobs.formats.lists import QUOTED, split_lists, unescaped
 from mrlink.mr_jobs.formats.rows import Rows, as_mask
 from mrlink.mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
@@ -46,7 +47,15 @@ def checked(rows: Rows) -> Iterator[Rows]:
         rows.columns["type"] = _meaning(rows.columns["type"], as_one_way)
         rows.reject(rows.columns["type"] < 0, "has a type that is neither Directed nor Undirected")
     rows.stop_if_bad()
-    yield from _by_direction(rows) if "type" in rows.columns else [rows]
+    for end in dialect.items:
+        rows.columns[end] = marked(rows.columns[end])
+    for part in _by_direction(rows) if "type" in rows.columns else [rows]:
+        if dialect.bipartite and dialect.role == "links" and part.chunk.dialect.both_ways and len(part):
+            raise dialect.error(
+                "its links hold both ways, so it does not say which end is the user; "
+                "give a table with a user and an item in each row, or leave out --bipartite"
+            )
+        yield part
 
 
 def _meaning(column: Any, meaning_of: Callable[[str], bool | None]) -> Array:

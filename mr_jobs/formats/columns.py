@@ -106,12 +106,14 @@ def _under_unknown_names(dialect: Dialect, table: list[Column], taken: set[int])
             f"its names do not say which columns are the ends of a link; for {ends}, {dialect.how_to_name(likely)}; "
             f"for {first!r} and {second!r}, {dialect.how_to_name(as_they_come)}"
         )
+    if dialect.bipartite:
+        return known.user_first(names, *free[:2])
     strictly = dialect.role in ("links", "reposts") and kind_of(table[free[1]]) == "whole numbers"
     if not {kind_of(table[at]) for at in free[:2]}.intersection(_NEVER_IDS) and known.are_two_kinds(
         first, second, strictly
     ):
         raise dialect.error(
-            f"{first!r} and {second!r} look like two kinds of thing, and {TWO_KINDS_REMEDY}; "
+            f"{first!r} and {second!r} look like two kinds of thing; {TWO_KINDS_REMEDY}; "
             f"if no id means two things, {dialect.how_to_name(as_they_come)}"
         )
     return known.in_order(names, *free[:2])

@@ -19,7 +19,8 @@ COLUMNS = ("source", "target", "weight", "time", "label")
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 HIVE = "\x01"
 
-TWO_KINDS_REMEDY = "graphs of two kinds of node need --bipartite, which this version does not have yet"
+ITEM_MARK = "\0"  # no id may hold it; see items.py
+TWO_KINDS_REMEDY = "if they are users and items, pass --bipartite"
 
 _DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space", HIVE: "Ctrl-A"}
 _FORMAT_NAMES = {
@@ -38,6 +39,8 @@ class Dialect:
     wanted: list[str] = dataclasses.field(default_factory=list)  # weight and time, to be read if the file has them
     needed: list[str] = dataclasses.field(default_factory=list)  # those of them that it must have
     positive_weights: bool = False
+    bipartite: bool = False
+    items: list[str] = dataclasses.field(default_factory=list)  # the columns of ids that then hold items
     own_columns: list[str] = dataclasses.field(default_factory=list)  # the names under which we write scores
     outright: bool = True  # false for a file that a folder or a pattern brought along
     folder: str = ""  # what the user named to bring it along

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.formats.dialect import Dialect
+from mrlink.mr_jobs.formats.dialect import TWO_KINDS_REMEDY, Dialect
 from mrlink.mr_jobs.formats.names import names_ids
 from mrlink.mr_jobs.formats.values import kind_of
 
@@ -69,7 +69,7 @@ def check_links(tallies: list[Tally], ends: Ends, uses: Mapping[str, Use]) -> No
         kinds = [kind_of(column) for column in zip(*sample)]
         fewer = min(ends.sources, ends.targets)
         is_thin_sample = 2 * fewer > links and tally.dialect.width == 2  # hardly any id repeats, in any column
-        shares = ends.shared >= (1 if is_thin_sample else _LEAST_SHARED * fewer)
+        shares = tally.dialect.bipartite or ends.shared >= (1 if is_thin_sample else _LEAST_SHARED * fewer)
         is_crawl = ends.sources <= _FEW_VALUES and tally.dialect.width == 2  # the follows of a few accounts
         classes = len(tallies) == 1 and tally.lists_each_source_once and ends.targets * _LINES_PER_CLASS < links
         if ends.targets <= min(_FEW_VALUES, max(ends.sources / 5, 2)) or classes:
@@ -77,7 +77,7 @@ def check_links(tallies: list[Tally], ends: Ends, uses: Mapping[str, Use]) -> No
         if not shares and kinds[0] != kinds[1]:
             raise _unproven(tally.dialect, f"one holds {kinds[0]} and the other {kinds[1]}", uses)
         if not (shares or is_crawl or links <= _FEW_LINES_TO_SHARE):
-            raise _unproven(tally.dialect, "they share hardly any id", uses)
+            raise _unproven(tally.dialect, "they share hardly any id", uses, f"; {TWO_KINDS_REMEDY}")
 
 
 def check_side_file(tally: Tally, uses: Mapping[str, Use]) -> None:
@@ -96,7 +96,7 @@ def check_side_file(tally: Tally, uses: Mapping[str, Use]) -> None:
 def _is_a_table_of_nodes(tally: Tally, uses: Mapping[str, Use]) -> bool:
     """Each node has a line, and what follows it is a class, or something that is never a source itself."""
     values = {target for _, target in tally.dialect.sample}
-    if not tally.lists_each_source_once or tally.targets < 2 or not values:
+    if not tally.lists_each_source_once or tally.targets < 2 or not values or tally.dialect.bipartite:
         return False
     kinds = {kind_of(column) for column in zip(*tally.dialect.sample)}
     strangers = sum(uses[name].is_source for name in values) < _LEAST_SHARED * len(values)

@@ -119,6 +119,13 @@ def in_order(names: Sequence[str], first: int, second: int) -> Named:
     )
 
 
+def user_first(names: Sequence[str], first: int, second: int) -> Named:
+    """Two columns of a bipartite graph as source and target. In `movieId,userId`, the users come second."""
+    are_people = [bool(_words(names[at]).intersection(_PEOPLE.split())) for at in (first, second)]
+    source, target = (second, first) if are_people == [False, True] else (first, second)
+    return Named({"source": source, "target": target})
+
+
 def are_two_kinds(one: str, other: str, strictly: bool) -> bool:
     """As userId and movieId are, and user and friend, or paper1 and paper2, are not.
 

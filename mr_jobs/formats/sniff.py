@@ -191,8 +191,8 @@ def _sniff_matrix_market(banner: _Line, content: list[_Line], dialect: Dialect) 
     words, size = banner.text.lower().split(), content[0].text.split()
     if "coordinate" not in words or len(size) != 3 or not are_numbers(size):
         raise dialect.error("only MatrixMarket's coordinate form is read; save the matrix as a sparse one")
-    if size[0] != size[1]:
-        raise dialect.error(f"the matrix is not square, and {TWO_KINDS_REMEDY}; give rows and columns distinct ids")
+    if size[0] != size[1] and not dialect.bipartite:
+        raise dialect.error(f"the matrix is not square, so its rows and columns differ; {TWO_KINDS_REMEDY}")
     dialect.delimiter, dialect.comment, dialect.named = SPACES, "%", True
     dialect.both_ways = "general" not in words
     dialect.preamble_lines = content[0].index + 1
@@ -271,8 +271,8 @@ def _settle_punctuation(content: list[_Line], dialect: Dialect) -> None:
 def _follow_comments(comments: list[_Line], dialect: Dialect) -> list[str]:
     """What KONECT and SNAP declare above the links. Returns the columns that follow the ids."""
     if konect := comments and re.match(r"%\s*(sym|asym|bip)\s+(\w+)", comments[0].text):
-        if konect[1] == "bip":
-            raise dialect.error(f"this KONECT graph is bipartite, and {TWO_KINDS_REMEDY}; give the sides distinct ids")
+        if konect[1] == "bip" and not dialect.bipartite:
+            raise dialect.error(f"this KONECT graph has two kinds of node; {TWO_KINDS_REMEDY}")
         dialect.comment, dialect.named = "%", True
         dialect.both_ways, dialect.declares_direction = konect[1] == "sym", konect[1] == "asym"
         dialect.has_removals = konect[2] == "dynamic"

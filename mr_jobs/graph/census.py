@@ -5,6 +5,7 @@ Each chunk is counted alone. A mapper adds up its chunks, and one reducer the ma
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow as pa
 from mrlink.mr_jobs.core.arrays import Array, grown, narrowed
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.strings import can_hold, from_strings, to_strings
+from mrlink.mr_jobs.formats.items import as_either_kind, unmarked
 from mrlink.mr_jobs.formats.rows import Rows
 from mrlink.mr_jobs.graph.names import Names
 from mrlink.mr_jobs.graph.schema import ReadSummary
@@ -108,18 +110,16 @@ def add_to_summary(summary: ReadSummary, census: Census, nodes: Block) -> None:
     both = by_bits[_SOURCE | _TARGET]
     summary.ids += len(nodes["mentions"])
     summary.ends = np.add(summary.ends, [by_bits[_SOURCE] + both, by_bits[_TARGET] + both, both]).tolist()
-    summary.uses |= _uses_of_first_ids(summary, census)
+    for name, use in _uses_of_first_ids(summary, census):
+        summary.uses[name] = [one + other for one, other in zip(summary.uses.get(name, (0, 0, 0)), use)]
     # The type in which the links' ids were stored must hold those of all other files too.
-    if summary.integer_type and not can_hold(pa.type_for_alias(summary.integer_type), to_strings(nodes)):
+    if summary.integer_type and not can_hold(pa.type_for_alias(summary.integer_type), unmarked(to_strings(nodes))):
         summary.integer_type = None
 
 
-def _uses_of_first_ids(summary: ReadSummary, census: Census) -> dict[str, list[Any]]:
+def _uses_of_first_ids(summary: ReadSummary, census: Census) -> Iterator[tuple[str, list[int]]]:
     dialects = [group["dialect"] for group in summary.groups]
     ids = sorted({name for each in dialects for name in itertools.chain(each["doubtful_first_row"], *each["sample"])})
-    codes = census.names.find(from_strings(pa.array(ids, pa.string())))
-    return {
-        name: [int(census.mentions[at]), bool(census.at_ends[at] & _SOURCE), bool(census.at_ends[at] & _TARGET)]
-        for name, at in zip(ids, codes.tolist())
-        if at >= 0 and census.mentions[at]
-    }
+    for name, at in zip(ids * 2, census.names.find(from_strings(as_either_kind(ids))).tolist()):
+        if at >= 0 and census.mentions[at]:
+            yield name, [int(census.mentions[at]), *(bool(census.at_ends[at] & end) for end in (_SOURCE, _TARGET))]

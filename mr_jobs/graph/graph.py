@@ -29,6 +29,7 @@ class Graph:
         self.position: Array = block["position"]  # of each node among all ids, in output order
         self.known: Array = block["known"]  # false for a node that only test links or --sources name
         self.size = len(self.position)
+        self.bipartite = "items" in block
         self.panel: int = block.get("panel", 0)
         self.panels: int = block.get("panels", 1)
         self.is_whole = "neighbours/degree" not in block  # else degrees are stored, as no task could count them
@@ -38,6 +39,10 @@ class Graph:
     @property
     def own_nodes(self) -> slice:
         return slice(self.panel, self.size, self.panels)
+
+    def of_kind(self, items: bool) -> Array:
+        """Marks the items, or the users. Where there is one kind of node, all count as both."""
+        return self.block["items"] == items if self.bipartite else np.ones(self.size, bool)
 
     def holds(self, nodes: Array) -> Array:
         """Which of them are this panel's."""
@@ -100,9 +105,11 @@ class Graph:
     def ids(self, nodes: Array) -> Any:
         """The nodes' ids, as an Arrow array."""
         from mrlink.mr_jobs.core.strings import to_strings
+        from mrlink.mr_jobs.formats.items import unmarked
         from mrlink.mr_jobs.kernels.text import joined
 
-        return to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
+        ids = to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
+        return unmarked(ids) if self.bipartite else ids
 
     def hashes(self, nodes: Array) -> Array:
         """A key for each node that depends on its id alone."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.blocks import Block, nest, unnest
+from mrlink.mr_jobs.formats.dialect import ITEM_MARK
 from mrlink.mr_jobs.graph.schema import MATRICES, GraphSummary, MatrixName
 
 NONE_GONE = np.zeros(0, bool)
@@ -116,5 +117,7 @@ class Measures:
         nodes = nest("names", {name: ids[name] for name in ("ends", "text", "keys", "slots")})
         nodes |= {"directed": self.directed, "position": position, "number": number}
         nodes["known"] = first_look["known"][position]
+        if (are_items := ids["text"][ids["ends"][:-1]] == ord(ITEM_MARK)).any():
+            nodes["items"] = are_items[position]
         weighted = [name for name, values in self.values.items() if "weight" in values]
         return nodes | {f"{name}/strength": self.strength[name][position] for name in weighted}

@@ -69,6 +69,13 @@ VIA: dict[Via, Steps] = {
     "followers": Steps("in", "out", "in"),
     "any": Steps("neighbours", "neighbours", "neighbours"),
 }
+# On a bipartite graph, the ends of a suggestion that are items. The others are users.
+ITEM_ENDS: dict[Via, list[str]] = {
+    "path": ["target"],
+    "any": ["target"],
+    "followees": [],
+    "followers": ["source", "target"],
+}
 TO_REPOSTS = Steps("out", "reposted", "reposted by")
 PATHS: dict[PathKind, Steps] = {**VIA, "to reposts": TO_REPOSTS, "three hops": VIA["any"]}  # type: ignore[dict-item]
 
@@ -102,6 +109,8 @@ class GraphSummary:
     directed: bool = False
     all_mutual: bool = False  # found out only where the input declares the direction
     nodes: int = 0
+    items: int = 0  # those among them, if the graph is bipartite
+    known_items: int = 0
     known_nodes: int = 0
     removed_nodes: int = 0
     links: int = 0

@@ -43,6 +43,7 @@ class Manifest:
     time_scales: dict[str, dict[str, str]]  # of the same two
     files: dict[str, tuple[int, str]]  # each one's size and checksum
     derived: dict[str, Any]  # its "version", and the graph's "summary" in the form of that version
+    bipartite: bool = False
 
     def text(self) -> str:
         content = {"format": FORMAT, "version": VERSION} | dataclasses.asdict(self)
@@ -61,7 +62,7 @@ class Manifest:
             )
         if digest != _digest(content):
             raise damaged(folder, MANIFEST)
-        return cls(**{field.name: content[field.name] for field in dataclasses.fields(cls)})
+        return cls(**{field.name: content[field.name] for field in dataclasses.fields(cls) if field.name in content})
 
     @property
     def derived_is_current(self) -> bool:

@@ -38,6 +38,9 @@ def count_paths(graph: Graph, threads: int) -> None:
 def add_facts(graph: Graph, summary: GraphSummary) -> None:
     degree = graph.degree()
     summary.nodes, summary.entries, summary.panels = graph.size, int(degree.sum()), graph.panels
+    if graph.bipartite:
+        items = graph.of_kind(items=True)
+        summary.items, summary.known_items = int(items.sum()), int((items & graph.known).sum())
     kinds, summary.list_beside_hubs = path_kinds(graph.directed, graph.has("reposted")), graph.list_beside_hubs
     summary.paths = {kind: float(graph.paths(kind).sum(dtype=float)) for kind in kinds}
     for name, array in graph.block.items():

@@ -1,15 +1,21 @@
-"""Who is a candidate: for a source u, every other node that u does not follow, or is not linked with."""
+"""Who is a candidate: for a source u, every other node that u does not follow, or is not linked with.
+
+On a bipartite graph, sources are of one kind and candidates of one kind, as --via says.
+"""
 
 import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array, row_numbers
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NO_VALUES, NODE, Matrix
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import MatrixName, Values
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, MatrixName, Values, Via
+
+if TYPE_CHECKING:
+    from mrlink.mr_jobs.scores.scorer import Scorer
 
 NOBODY = np.zeros(0, NODE)
 _TAKEN: MatrixName = "out"
@@ -50,17 +56,45 @@ class Selection(NamedTuple):
     row_of: Callable[[Array], Array] = lambda sources: sources  # that of the Origin
 
 
-def best_candidates(origin: Origin, k: int, keep_existing: bool = False) -> Selection:
-    return Selection(k, existing=NO_ROWS if keep_existing else origin.own_rows(_TAKEN), row_of=origin.row_of)
+def possible(graph: Graph, via: Via, end: str) -> Array:
+    """Marks the nodes that can be a "source", or a "target"."""
+    return graph.of_kind(items=end in ITEM_ENDS[via])
 
 
-def all_candidates(graph: Graph) -> Selection:
-    return best_candidates(graph, graph.size)._replace(ranked=False)
+def suggests_items(graph: Graph, via: Via) -> bool:
+    """To users. Else both ends are of one kind."""
+    return graph.bipartite and ITEM_ENDS[via] == ["target"]
 
 
-def count_candidates(graph: Graph, sources: Array, among: int | None = None, keep_existing: bool = False) -> Array:
-    """For each source. `among` is the number of nodes that count, if not all do."""
-    return (graph.size if among is None else among) - 1 - graph.degree(_TAKEN)[sources] * (not keep_existing)
+def possible_targets(scorer: "Scorer") -> Targets | None:
+    """None where all nodes are."""
+    return scorer.once(_possible_targets, scorer.scoring.via) if scorer.graph.bipartite else None
+
+
+def _possible_targets(scorer: "Scorer", via: Via) -> Targets:
+    return Targets(np.flatnonzero(possible(scorer.graph, via, "target")).astype(NODE))
+
+
+def best_candidates(scorer: "Scorer", k: int, keep_existing: bool = False) -> Selection:
+    existing = NO_ROWS if keep_existing else scorer.origin.own_rows(_TAKEN)
+    return Selection(k, existing=existing, targets=possible_targets(scorer), row_of=scorer.origin.row_of)
+
+
+def all_candidates(scorer: "Scorer") -> Selection:
+    return best_candidates(scorer, scorer.graph.size)._replace(ranked=False)
+
+
+def count_candidates(scorer: "Scorer", sources: Array, only_known: bool = False, keep_existing: bool = False) -> Array:
+    """For each source."""
+    graph, via = scorer.graph, scorer.scoring.via
+    itself = not suggests_items(graph, via)
+    links_are_targets = not (graph.bipartite and itself)
+    taken = graph.degree(_TAKEN)[sources] * (links_are_targets and not keep_existing)
+    return scorer.once(_count_targets, via, only_known) - itself - taken
+
+
+def _count_targets(scorer: "Scorer", via: Via, only_known: bool) -> int:
+    return int(np.count_nonzero(possible(scorer.graph, via, "target") & (scorer.graph.known | (not only_known))))
 
 
 def non_candidates(graph: Graph, sources: Array) -> tuple[Array, Array]:

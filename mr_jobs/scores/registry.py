@@ -22,6 +22,17 @@ def score_named(typed: str) -> Score:
     return SCORES[name]
 
 
+def check_reach(scores: list[Score], lists_items: bool) -> None:
+    """On a bipartite graph, for lists of items or of nodes like the source."""
+    able = [name for name, score in SCORES.items() if (score.reaches_items if lists_items else score.finds_similar)]
+    for score in (score for score in scores if score.name not in able):
+        problem = "lead from a user to an item" if lists_items else "find similar users or items"
+        other = "; or pass --via followees for similar users, or --via followers for similar items"
+        raise InputError(
+            f"{score} cannot {problem}; use {', '.join(able[:-1])} or {able[-1]}" + other * score.finds_similar
+        )
+
+
 @functools.cache
 def method_named(name: str) -> Score:
     """A score, or a combination such as borda:ra=0.5,rtp=0.5. The same name always gives the same object."""

@@ -55,6 +55,9 @@ class Score:
     needs_reposts = False
     needs_model = False
     needs_spectrum = False  # the graph's leading vectors, which jobs of their own find first
+    reaches_items = False  # on a bipartite graph, from a user
+    finds_similar = True  # there, nodes of the source's own kind
+    iterates = False  # it takes as many steps as --iterations says
     dense = False  # nearly every pair has a score, so whole rows are never listed; see tally()
     leaves_links_out = False  # it has without_link()
     by_panels = False  # it can list its best where no task has the whole graph

@@ -31,8 +31,8 @@ def count_ranges(nodes: int, entries: int) -> int:
 
 def damping(graph: Graph, matrix: MatrixName) -> Array:
     """q, for the rows of a matrix."""
-    strength = graph.strength(matrix)
-    return np.sqrt(strength + strength[strength > 0].sum() / max(np.count_nonzero(graph.known), 1))
+    strength, nodes = graph.strength(matrix), np.count_nonzero(graph.known & graph.of_kind(items=matrix == "in"))
+    return np.sqrt(strength + strength[strength > 0].sum() / max(nodes, 1))
 
 
 def rounded_rows(rows: Array, length: float, kind: type) -> tuple[Array, Array]:

@@ -14,8 +14,9 @@ from mrlink.mr_jobs.core.strings import from_strings, to_strings
 from mrlink.mr_jobs.formats.writer import because_type
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
-from mrlink.mr_jobs.kernels.pairs import strongest_middles
+from mrlink.mr_jobs.kernels.pairs import strongest_items, strongest_middles
 from mrlink.mr_jobs.kernels.text import joined
+from mrlink.mr_jobs.scores.candidates import suggests_items
 from mrlink.mr_jobs.scores.score import Score, Why
 from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
@@ -29,6 +30,7 @@ _WORDS = {
     "both_follow": ("both follow {}", "both follow {}"),
     "follows_both": ("{} follows both", "{} follow both"),
     "follows_follower": ("follows {} (who follows the source)", "follows {} (who follow the source)"),
+    "own_item": ("shares users with {} (which the source has)", "shares users with {} (which the source has)"),
     "reposted_by_neighbour": ("reposted by {}", "reposted by {}"),
     "reposted_by_followee": ("reposted by {} (whom the source follows)", "reposted by {} (whom the source follows)"),
     "reposted": ("reposted once", "reposted {} times"),
@@ -84,6 +86,9 @@ def find_reasons(scorer: Scorer, score: Score, sources: Array, targets: Array) -
     if why.reposters:
         found, values[:, _REPOSTERS] = _strongest(scorer, why.reposters, sources, targets)
         kinds[:, _REPOSTERS] = found * _KIND["reposted_by_followee" if graph.directed else "reposted_by_neighbour"]
+    if suggests_items(graph, scorer.scoring.via) and (why.middles or why.follow_back):  # it follows paths
+        found, values[:, _MIDDLES] = _own_items(graph, sources, targets)
+        kinds[:, _MIDDLES], why = found * _KIND["own_item"], why._replace(middles=())
     for by_score, via in why.middles:  # each for the pairs that those before it left without any
         along = scorer.but(scoring=Scoring(via=via)) if via else scorer
         rows = np.flatnonzero(kinds[:, _MIDDLES.start] == 0)
@@ -101,8 +106,19 @@ def _strongest(scorer: Scorer, score: Score, sources: Array, targets: Array) -> 
     middles, terms = np.zeros((len(sources), _NAMED), NODE), np.zeros((len(sources), _NAMED))
     rows = scorer.origin.row_of(sources)
     strongest_middles(rows, targets, score.paths_from_both_ends(scorer, [score]), middles, terms)
-    # Equal contributions read best in the order of their ids.
-    return terms > 0, np.take_along_axis(middles, np.lexsort((scorer.graph.position[middles], -terms)), axis=1)
+    return _in_order(scorer.graph, middles, terms)
+
+
+def _own_items(graph: Graph, users: Array, targets: Array) -> tuple[Array, Array]:
+    """The same, of the user's items that lead to the target."""
+    items, terms = np.zeros((len(users), _NAMED), NODE), np.zeros((len(users), _NAMED))
+    strongest_items(users, targets, graph.matrix("out"), graph.matrix("in"), items, terms)
+    return _in_order(graph, items, terms)
+
+
+def _in_order(graph: Graph, nodes: Array, terms: Array) -> tuple[Array, Array]:
+    """Equal contributions read best in the order of their ids."""
+    return terms > 0, np.take_along_axis(nodes, np.lexsort((graph.position[nodes], -terms)), axis=1)
 
 
 def _how_linked(scorer: Scorer, sources: Array, middles: Array, targets: Array) -> Array | int:

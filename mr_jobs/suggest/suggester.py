@@ -8,7 +8,7 @@ from mrlink.mr_jobs.core.arrays import Array, row_numbers
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.lazy import lazy
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, keep, keys_of, side_by_side, unpack
-from mrlink.mr_jobs.scores.candidates import Selection, Targets, best_candidates
+from mrlink.mr_jobs.scores.candidates import Selection, Targets, best_candidates, possible_targets
 from mrlink.mr_jobs.scores.carried import Carried
 from mrlink.mr_jobs.scores.families.attachment import most_popular
 from mrlink.mr_jobs.scores.registry import methods_of
@@ -22,6 +22,9 @@ class Suggester:
     sources: Array | None = None  # None: every node
     targets: Targets | None = None
     excluded: Matrix = NO_ROWS
+
+    def __post_init__(self) -> None:
+        self.targets = self.targets or possible_targets(self.scorer)
 
     @lazy
     def methods(self) -> list[Score]:
@@ -45,7 +48,7 @@ class Suggester:
     def selection(self, method: Score) -> Selection:
         """What the user's options keep of a method's rows."""
         scorer, scoring, cut = self.scorer, self.scorer.scoring, self.cut(method)
-        lists = best_candidates(scorer.origin, cut.k, scoring.keep_existing)
+        lists = best_candidates(scorer, cut.k, scoring.keep_existing)
         if scoring.ranks_all_pairs and method.symmetric and not scorer.graph.directed:
             lists = lists._replace(mirror=scorer.once(_places_in_output, sources=self.sources))
         return lists._replace(floor=cut.floor, excluded=self.excluded, targets=self.targets)

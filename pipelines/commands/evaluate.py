@@ -56,6 +56,7 @@ class Trial:
         options, splits = chain.options, dataset.own_split(repeat)
         self.chain, self.options = chain, options
         self.graph = graph = prepare_graph(dataset, splits)
+        self.all_sources = graph.summary.nodes - graph.summary.items
         self.truth = "out" if options.keep_existing else "test"
         _check_test_set(chain, dataset, graph)
         if not repeat:
@@ -95,8 +96,9 @@ class Trial:
         counts = [
             each for each in SCORES.values() if each.counts and (options.reposts is not None or not each.needs_reposts)
         ]
+        counts = [each for each in counts if each.reaches_items or not options.bipartite]
         scoring = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
-        nodes, whole = graph.summary.nodes, {"whole_rows": True}
+        nodes, whole = self.all_sources, {"whole_rows": True}
         budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, scoring, sample).expected_work)
         affordable = max(int(nodes * budget / Pass(chain, graph, scoring, whole).expected_work), _LEAST_SAMPLE)
         sample = sample | {"sample": min(affordable, options.sample or nodes, nodes)}
@@ -124,7 +126,7 @@ class Trial:
         ]
         choice = sample | {"having": "test"}
         statistics = statistics_for(
-            self.chain, self.graph, swept, choice if sample["sample"] < self.graph.summary.nodes else sample
+            self.chain, self.graph, swept, choice if sample["sample"] < self.all_sources else sample
         )
         metrics = self._judge_lists(swept, choice, statistics=statistics)
         scores = results.means(metrics)[:, 0].reshape(2, -1).tolist()

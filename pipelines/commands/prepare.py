@@ -66,6 +66,7 @@ def _manifest(dataset: Dataset, graph: Prepared, columns: dict[str, list[str]], 
     return Manifest(
         directed=graph.summary.directed,
         direction_declared=direction_was_declared(dataset, graph.summary),
+        bipartite=options.bipartite,
         weighted=options.weighted,
         max_degree=options.max_degree,
         since=dataset.window.since,

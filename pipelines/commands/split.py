@@ -45,5 +45,6 @@ def run(chain: Chain, edges: Any) -> Any:
             Path(mark := chain.scratch_path()).write_text("mrlink reads train.tsv and test.tsv as directed.\n")
             files_for(chain, draft).put(mark, f"{draft}/{DIRECTED_MARK}")
     if summary.directed and not declared:
-        chain.progress.note("output", "the links are directed, so read these files with --directed")
+        kind = "bipartite" if options.bipartite else "directed"
+        chain.progress.note("output", f"the links are {kind}, so read these files with --{kind}")
     return None

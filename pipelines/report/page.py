@@ -29,7 +29,7 @@ def as_page(result: dict[str, Any]) -> str:
 <main>
 <h1>{escape(result["verdict"])}</h1>
 <p class="aside">{escape(listed)}: {graph["nodes"]:,} nodes and {graph["training_links"]:,} training links,
-{"directed" if graph["directed"] else "undirected"}.</p>
+{"bipartite" if graph["bipartite"] else "directed" if graph["directed"] else "undirected"}.</p>
 {_table(table_cells(result))}
 <ul>{"".join(f"<li>{escape(line)}</li>" for line in remarks(result))}</ul>
 <div class="plots">{"".join(map(_figure, plots(result)))}</div>

@@ -157,6 +157,7 @@ def attachment_exponent(degree: Array, nodes: Array, gains: Array) -> dict[str, 
 def graph_counts(graph: GraphSummary, metrics: Block) -> dict[str, Any]:
     return {
         "directed": graph.directed,
+        "bipartite": graph.items > 0,
         "nodes": graph.nodes,
         "training_links": graph.links,
         "test_links": graph.test_links,

@@ -28,10 +28,10 @@ def remarks(result: dict[str, Any]) -> list[str]:
         f"Means are over {graph['sources']:,} sources{' of a random sample' * bool(task['sample'])}."
     ]
     if "all_pairs" in result:
+        far = f"{graph['beyond_two_hops']:.1%} join nodes with no shared neighbour, where no two-hop method reaches"
         lines.append(
-            f"Of {graph['test_links']:,} test links, {graph['beyond_two_hops']:.1%} join nodes with no shared "
-            f"neighbour, where no two-hop method reaches, and {graph['test_links_of_unseen_nodes']:,} have a node "
-            "that training never saw."
+            f"Of {graph['test_links']:,} test links, {'' if graph['bipartite'] else f'{far}, and '}"
+            f"{graph['test_links_of_unseen_nodes']:,} have a node that training never saw."
         )
         if (basis := result["all_pairs"])["sampled"]:
             what = "Curves come" if "mrr" in result["methods"][result["winner"]] else "AUC and curves come"

@@ -18,7 +18,7 @@ from mrlink.mr_jobs.scores.two_hop import set_sizes_without_link
 
 class _Attachment(Score):
     name = "pa"
-    symmetric = dense = leaves_links_out = by_panels = True
+    symmetric = dense = leaves_links_out = by_panels = reaches_items = True
 
     def lister(self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection) -> Lister:
         first, _, arriving = VIA[scorer.scoring.via]

@@ -28,7 +28,8 @@ _COLUMNS_PER_PATH = 64  # of a product, in the time of one two-hop path
 
 class _Spectral(Score):
     name = "spectral"
-    symmetric = needs_spectrum = True
+    symmetric = needs_spectrum = reaches_items = True
+    finds_similar = False
     pair_slowdown = 2
 
     def lister(self, scorer: Scorer, together: Sequence[Any], sources: Array, selection: Selection) -> Lister:

@@ -17,6 +17,7 @@ from mrlink.mr_jobs.scores.two_hop import Mix, TwoHopScore
 
 class _RepostScore(TwoHopScore):
     needs_reposts = True
+    finds_similar = False
 
     def steps(self, scoring: Scoring) -> Steps:
         return TO_REPOSTS

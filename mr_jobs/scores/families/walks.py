@@ -72,11 +72,20 @@ class WalkScore(Score):
 
     pair_slowdown = 20  # a pair costs a walk from its source
     panel_slowdown = 6
+    iterates = True
     heap_bytes, thread_bytes = 46, 24
 
     @property
     def by_panels(self) -> bool:  # type: ignore[override]
         return bool(self.title)
+
+    @property
+    def reaches_items(self) -> bool:  # type: ignore[override]
+        return not self.flows
+
+    @property
+    def finds_similar(self) -> bool:  # type: ignore[override]
+        return self.iterates and not self.flows  # three steps always end at the other kind
 
     def iterations(self, scoring: Scoring) -> int:
         return scoring.iterations
@@ -216,6 +225,8 @@ class WalkScore(Score):
 
 class _ThreeSteps(WalkScore):
     """Always of three steps, of which the first is not divided."""
+
+    iterates = False
 
     def iterations(self, scoring: Scoring) -> int:
         return _STEPS_WITH_HUBS

@@ -32,7 +32,8 @@ _CANDIDATES = 100  # of a source, roughly
 
 class _Ranker(Score):
     name = "learned"
-    needs_model = True
+    needs_model = reaches_items = True
+    finds_similar = False
     row_work = 100_000.0
     pair_slowdown = 20
     heap_bytes, thread_bytes = 200, 124
@@ -61,7 +62,7 @@ class _Ranker(Score):
             indptr = asked.indptr[part.start : part.stop + 1]
             first, last = indptr[[0, -1]]
             numbered = Matrix(indptr - first, asked.indices[first:last], np.arange(first, last) + 1.0)
-            pairs, columns = features.candidates(distinct[part], all_candidates(scorer.graph), numbered)
+            pairs, columns = features.candidates(distinct[part], all_candidates(scorer), numbered)
             rows = np.flatnonzero(pairs.values)
             asked.values[pairs.values[rows].astype(np.int64) - 1] = _scores(scorer, columns, rows)
         return [asked.values[place]]
