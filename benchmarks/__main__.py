@@ -7,7 +7,7 @@ from benchmarks.inputs import FOLDER
 
 DEFAULT = ["targets", "commands", "parsing", "query", "peers"]
 SUITES = [*DEFAULT, "celebrities", "cliffs", "panels", "twitter"]
-SUITES += ["cluster", "containers", "accuracy", "published"]
+SUITES += ["cluster", "containers", "accuracy", "published", "items"]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"unknown suite {unknown.pop()}; the suites are {', '.join(SUITES)}")

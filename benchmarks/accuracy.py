@@ -30,7 +30,8 @@ COLUMNS = ("graph", "best single", "its MAP", "learned", "ratio", "candidate rec
 
 
 def compare(name, path, **options):
-    singles = [score.name for score in RIVALS if "reposts" in options or not score.needs_reposts]
+    rivals = [score for score in RIVALS if not score.needs_attributes]
+    singles = [score.name for score in rivals if "reposts" in options or not score.needs_reposts]
     result = mrlink.evaluate(path, score=[*singles, "learned"], **options)
     scores = {method: values["map@10"] for method, values in result["methods"].items()}
     best, learned = max(singles, key=scores.get), result["learned"]

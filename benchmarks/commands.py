@@ -27,7 +27,8 @@ def cases(reposts, pairs):
         yield name, "predict", {"score": name}, "ra", 1.5
     for name in ("rtp", "rtv"):
         yield name, "predict", {"score": name} | with_reposts, "ra", 1.5
-    for name in ("katz", "propflow"):
+    yield "lnb", "predict", {"score": "lnb"}, "ra", 2
+    for name in ("katz", "propflow", "l3", "spectral"):
         yield name, "predict", {"score": name}, "ppr", 2
     yield "ppr, directed", "predict", {"score": "ppr", "directed": True}, None, None
     for name in ("katz", "propflow"):

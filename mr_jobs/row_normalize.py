@@ -47,11 +47,15 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
         paths = [self.on_disk(block) for block in blocks]
         removed, absent = self._lay_out_graph(paths, path := self.publish("graph"))
         stored = map_block(path, writable=True)
+        number = stored["number"]
+        if (attributes := stored.get("attribute position")) is not None:
+            number = number.copy()
+            number[attributes] = np.arange(len(attributes))
 
         def write(path: str) -> None:
             for name, rows in rows_in(map_block(path), removed, absent):
                 if MATRICES[name].stored:
-                    building.write_rows(unnest(name, stored), building.renumbered(rows, stored["number"]))
+                    building.write_rows(unnest(name, stored), building.renumbered(rows, number))
 
         for _range in in_threads(write, paths, self.threads):
             self.advance(1 / len(paths))
@@ -77,7 +81,8 @@ class RowNormalize(BlockJob[Normalizing, GraphSummary]):
             measures = measured(look["removed"], absent := layout["number"] < 0)
         position = layout["position"]
         for name, values in measures.values.items():
-            layout |= nest(name, building.empty_matrix(measures.sizes[name][position], values))
+            rows = layout["attribute position"] if MATRICES[name].nodes == "attributes" else position
+            layout |= nest(name, building.empty_matrix(measures.sizes[name][rows], values))
         for kind in survey.path_kinds(measures.directed, "reposted" in measures.values):
             layout[f"paths/{kind}"] = Later(np.dtype(np.float32), position.shape)
         save_block(target, dict(sorted(layout.items())))

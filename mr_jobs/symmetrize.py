@@ -4,7 +4,7 @@ In:     blocks of links
 Out:    a range of rows of each matrix, with columns sorted and unique
 Memory: a batch of blocks in a mapper; one range of rows, or one hub's row, in a reducer
 
-Reposts, test links and negatives are layers of the same graph, and take the same road. This is
+Reposts, attributes, test links and negatives are layers of the same graph, and take the same road. This is
 also where a split hides links, by their ids or their time alone.
 """
 
@@ -155,7 +155,7 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
     def _entries(self, layer: str, links: Block, both_ways: bool) -> Block:
         """Two entries for each link."""
         u, v = links["u"].astype(np.uint64), links["v"].astype(np.uint64)
-        one_way = layer == "reposts" or (self.directed and not both_ways)
+        one_way = layer in ("reposts", "attributes") or (self.directed and not both_ways)
         entries = {
             "keys": np.concatenate(
                 [u << _ROW | v << 2 | (OUT if one_way else EITHER), v << _ROW | u << 2 | (IN if one_way else EITHER)]

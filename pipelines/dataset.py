@@ -33,6 +33,11 @@ class Dataset:
             self.reposts = self._graph_files(
                 options.reposts, "reposts", ("weight", *wanted), ("time",) * self.window.given
             )
+        self.attributes: list[InputFile] = []
+        if options.attributes is not None and self.stored:
+            self.attributes = self.stored.files("attributes", (), ())
+        elif options.attributes is not None:
+            self.attributes = self._side_files(options.attributes, "attributes")
         self.test, self.negatives = (
             self._side_files(options.test, "test"),
             self._side_files(options.negatives, "negatives"),
@@ -44,7 +49,7 @@ class Dataset:
         self.targets = self._side_files(options.targets, "ids", ["source"] * ("target" in items))
         # These add to the graph. With --fill, accounts without any link get popular ones too.
         self.additions = self.test + self.negatives + self.sources * options.fill
-        self.files = self.links + self.reposts + self.additions
+        self.files = self.links + self.reposts + self.attributes + self.additions
         check_roles(self.links, self.all_files[len(self.links) :])
 
     def _graph_files(self, given: Any, role: str, wanted: tuple[str, ...], needed: tuple[str, ...]) -> list[InputFile]:
@@ -58,7 +63,7 @@ class Dataset:
     @property
     def all_files(self) -> list[InputFile]:
         others = self.test + self.negatives + self.exclude + self.sources + self.targets + self.pairs
-        return self.links + self.reposts + others
+        return self.links + self.reposts + self.attributes + others
 
     @property
     def paths(self) -> list[str]:

@@ -104,7 +104,7 @@ def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile, int]:
 
     from mrlink.mr_jobs.core.blocks import save_block
     from mrlink.mr_jobs.core.strings import from_strings
-    from mrlink.mr_jobs.formats.items import marked
+    from mrlink.mr_jobs.formats.marks import marked
     from mrlink.mr_jobs.formats.reader import file_chunks, parse
 
     def rows_in(number: int, stream: IO[bytes]) -> list[Any]:

@@ -49,6 +49,10 @@ def _matrices(dataset: Dataset, splits: list[dict[str, Any]] | None, for_trainin
         return _matrices(dataset, splits, for_training)
     if dataset.reposts:
         _check_reposts(dataset, graph.summary)
+    if dataset.attributes and not graph.summary.nodes_with_attributes_and_links and graph.summary.links:
+        raise dataset.attributes[0].dialect.error(
+            "no node of the graph has an attribute in it; put the graph's ids in its first column"
+        )
     return graph
 
 
@@ -107,6 +111,10 @@ def summarize(dataset: Dataset, graph: GraphSummary) -> None:
             "reposts",
             f"{counted(graph.repost_pairs, 'pair')}, {only} known only from them; dropped {', '.join(left_out)}",
         )
+    if dataset.attributes:
+        unlinked = graph.nodes_with_attributes - graph.nodes_with_attributes_and_links
+        held = f"{counted(graph.attributes, 'attribute')} of {counted(graph.nodes_with_attributes, 'node')}"
+        note("graph", f"{held}, {unlinked:,} of them without a link")
     if "test" in graph.read:
         old = graph.test_links_in_training
         repeated = counted(graph.read["test"] - graph.test_links - old, "repeat")

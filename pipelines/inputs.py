@@ -75,7 +75,7 @@ def open_inputs(
         template = template.but(**layout)
 
     def look(head: bytes, dialect: Dialect) -> Dialect:
-        if not (like and role != "ids" and any(layout.values())):
+        if not (like and role not in ("ids", "attributes") and any(layout.values())):
             return sniff_head(head, dialect)
         # Options about the layout describe the graph's files. They carry over to a side file of the same shape, and
         # to one that cannot be read without them.
@@ -94,7 +94,8 @@ def open_inputs(
         template.name = f"the {type(given).__name__} of {role}"
         files, empty = _table_file(chain, given, template), f"{template.name}: it is empty"
     if not files and role != "exclude":
-        raise InputError(f"{empty}; give {'one id' if role == 'ids' else 'two ids'} on each line")
+        wanted_there = {"ids": "one id", "attributes": "an id and its attributes"}.get(role, "two ids")
+        raise InputError(f"{empty}; give {wanted_there} on each line")
     if not files:
         chain.progress.note("input", f"{empty}, so no pair is excluded")
     return files

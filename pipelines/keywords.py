@@ -41,6 +41,7 @@ class Common(TypedDict, total=False):
 class _Graph(Common, total=False):
     max_degree: int | None
     reposts: Data
+    attributes: Data
     since: Time | None
     until: Time | None
     repost_columns: Names | None

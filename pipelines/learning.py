@@ -11,7 +11,6 @@ from mrlink.mr_jobs.core.threads import available_cores
 from mrlink.mr_jobs.graph.schema import GraphSummary
 from mrlink.mr_jobs.scores.learned.model import Model, check_fits, describe_graph, load_model, model_text
 from mrlink.mr_jobs.scores.learned.ranker import RIVALS
-from mrlink.mr_jobs.scores.registry import SCORES
 from mrlink.mr_jobs.scores.settings import Scoring
 from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Chain, Job, SideFile, Step
@@ -51,8 +50,7 @@ class Learning:
     def train(self, dataset: Dataset, graph: Prepared, splits: list[dict[str, Any]]) -> Model:
         chain, options = self.chain, self.chain.options
         described = self._described(graph.summary)
-        singles = [score.name for score in RIVALS if described["reposts"] or not score.needs_reposts]
-        singles = [name for name in singles if SCORES[name].reaches_items or not options.bipartite]
+        singles = [score.name for score in RIVALS if options.allow(score)]
         rounds, sources = [], 0
         for number in range(_MAX_ROUNDS):
             inner = prepare_graph(dataset, [*splits, _hiding(graph.summary, number, options.seed)], for_training=True)
@@ -60,7 +58,9 @@ class Learning:
                 choice = {"having": "test", "sample": _SOURCES - sources, "seed": options.seed + number}
                 sample = Pass(chain, inner, Scoring(",".join(singles), top_k=TOP_K), choice)
                 sample.memory.heap += 2 * _SOURCES * 100 * 400
-                job = plan.lay_out(plan.TEACH, sample, reposts=described["reposts"], times=described["times"])
+                job = plan.lay_out(
+                    plan.TEACH, sample, **{name: described[name] for name in ("reposts", "times", "attributes")}
+                )
                 rounds.append(job.block("examples"))
                 sources += len(rounds[-1]["sizes"])
             assert isinstance(inner.files["graph"], Job)

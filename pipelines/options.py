@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.formats.dialect import COLUMNS, FORMATS, OUTPUT_FORMATS, SPACES
-from mrlink.mr_jobs.graph.schema import ITEM_ENDS, VIA
+from mrlink.mr_jobs.graph.schema import ITEM_ENDS, VIA, Via
 from mrlink.mr_jobs.scores.settings import DEFAULT_SCORES, Scoring
 
 if TYPE_CHECKING:
@@ -24,8 +24,7 @@ _ALL = f"{_RUNS} prepare"
 _ON_CLUSTERS = f"{_ALL} check"
 _GRAPH = "predict score evaluate train prepare"
 _SCORING = "predict score evaluate"
-_EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow"  # by default, and with reposts also these:
-_EVALUATED_WITH_REPOSTS = "rtp,rtv"
+_EVALUATED = "ppr,cn,aa,ra,jaccard,pa,katz,propflow,rtp,rtv,attr"  # by default, as far as the inputs allow
 _EVALUATED_FOR_ITEMS = "ppr,pa,katz,l3,spectral"
 _MAX_ITERATIONS = 1000
 _MAX_RANK = 512
@@ -74,7 +73,7 @@ class Options:
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
     quiet: bool = _option("output", _ON_CLUSTERS, "no progress and no summary", False, short="-q")
 
-    score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; with --bipartite the first; evaluate compares most of them)", action="append", metavar="NAME,...")
+    score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; with --attributes also attr, and with --bipartite only the first; evaluate compares most of them)", action="append", metavar="NAME,...")
     top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
     combine: Any = _option("scores", _SCORING, "a sum of standardized scores", action="append", metavar="ra=0.5,rtp=0.5")
     borda: Any = _option("scores", _SCORING, "a sum of ranks", action="append", metavar="ra=0.5,rtp=0.5")
@@ -82,7 +81,7 @@ class Options:
     beta: float = _option("scores", _SCORING, "katz: the weight of each step", Scoring.beta, float, _POSITIVE)
     iterations: int = _option("scores", _SCORING, "steps of ppr, katz and propflow", Scoring.iterations, int, (lambda value: 0 < value <= _MAX_ITERATIONS, f"from 1 to {_MAX_ITERATIONS}"), metavar="N")
     rank: int = _option("scores", _SCORING, "spectral: the number of vectors", Scoring.rank, int, (lambda value: 0 < value <= _MAX_RANK, f"from 1 to {_MAX_RANK}"), metavar="N")
-    via: str = _option("scores", _SCORING, "the shared neighbours on a directed graph; with --bipartite, followees lists similar users and followers similar items", Scoring.via, choices=tuple(VIA))
+    via: Via = _option("scores", _SCORING, "the shared neighbours on a directed graph; with --bipartite, followees lists similar users and followers similar items", Scoring.via, choices=tuple(VIA))
     model: Any = _option("scores", _SCORING, "a ranker saved by `mrlink train`", metavar="FILE")
     seed: int = _option("scores", _RUNS, "for hiding links, sampling and training", 1, int, (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"), metavar="N")
 
@@ -92,6 +91,7 @@ class Options:
     weighted: bool = _option("graph", _ALL, "follow the links' weights; repeats add up", False)
     max_degree: int | None = _option("graph", _GRAPH, "first remove the nodes with more neighbours", None, int, _POSITIVE, metavar="N")
     reposts: Any = _files("graph", _GRAPH, "who reposted whom, for rtp and rtv", nargs="+", action="extend")
+    attributes: Any = _files("graph", _GRAPH, "tables with a header: an id, and then what is known about it; for attr and learned", nargs="+", action="extend")
     since: Any = _option("graph", _GRAPH, "only reposts from this time on", metavar="TIME")
     until: Any = _option("graph", _GRAPH, "only reposts before this time", metavar="TIME")
 
@@ -220,12 +220,21 @@ class Options:
         if self.model:
             return "learned"
         if self.command == "evaluate":
-            names = _EVALUATED if self.reposts is None else f"{_EVALUATED},{_EVALUATED_WITH_REPOSTS}"
-            names = _EVALUATED_FOR_ITEMS if self.bipartite else names
-            return ",".join(name for name in names.split(",") if (self.panels or 1) == 1 or SCORES[name].by_panels)
+            scores = [SCORES[name] for name in _names(_EVALUATED_FOR_ITEMS if self.bipartite else _EVALUATED)]
+            scores = [score for score in scores if self.allow(score) and ((self.panels or 1) == 1 or score.by_panels)]
+            return ",".join(score.name for score in scores)
         if self.least_plausible:
             return "cn,aa,ra"
-        return DEFAULT_SCORES[0] if self.bipartite else ",".join(DEFAULT_SCORES)
+        of_attributes = [name for name, score in SCORES.items() if score.needs_attributes and self.allow(score)]
+        return DEFAULT_SCORES[0] if self.bipartite else ",".join([*DEFAULT_SCORES, *of_attributes])
+
+    def allow(self, score: "Score") -> bool:
+        """Whether the inputs are such that it can suggest anything."""
+        return not self._lacking(score) and (score.reaches_items or not self.bipartite)
+
+    def _lacking(self, score: "Score") -> list[str]:
+        needs = {"reposts": score.needs_reposts, "attributes": score.needs_attributes}
+        return [option for option, needed in needs.items() if needed and getattr(self, option) is None]
 
     def _check_methods(self) -> None:
         from mrlink.mr_jobs.scores.registry import SCORES
@@ -245,9 +254,9 @@ class Options:
         """Once it is known whether EDGES are a prepared graph, which brings options of its own."""
         if self.bipartite:
             self._check_bipartite()
-        needy = sorted(score.name for each in self.methods for score in each.parts or [each] if score.needs_reposts)
-        if needy and self.reposts is None:
-            raise InputError(f"{needy[0]} needs --reposts FILE")
+        for score in sorted((score for each in self.methods for score in each.parts or [each]), key=repr):
+            for option in self._lacking(score):
+                raise InputError(f"{score} needs {flag(option)} FILE")
 
     def _check_bipartite(self) -> None:
         from mrlink.mr_jobs.scores.registry import check_reach
@@ -278,6 +287,7 @@ _EXCLUSIVE = [
     ("directed", "undirected"),
     ("bipartite", "undirected"),
     ("bipartite", "reposts"),
+    ("bipartite", "attributes"),
     ("top_k", "top_n", "threshold"),
     ("fill", "top_n", "threshold"),
     ("holdout", "before", "test"),

@@ -16,11 +16,12 @@ def _needing_it_whole(options: Options) -> str | None:
     """The part of the work that panels cannot do, as the user wrote it."""
     if "panels" not in (field.name for field in Options.fields_of(options.command)):
         return f"mrlink {options.command}"
-    for method in dataclasses.replace(options, panels=2).methods:
+    for method in dataclasses.replace(options, panels=2).methods if options.attributes is None else ():
         if not method.by_panels:
             return method.name if not method.parts else flag(method.name.partition(":")[0])
-    if options.negatives is not None:
-        return flag("negatives")
+    for option in ("negatives", "attributes"):
+        if getattr(options, option) is not None:
+            return flag(option)
     beside = "--top-n" if options.top_n else "--bipartite" if options.bipartite else None
     return f"--explain with {beside}" if options.explain and beside else None
 

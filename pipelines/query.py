@@ -133,7 +133,7 @@ class OpenGraph:
         method, top_k = self._method(question.score, question.via), question.top_k
         if not isinstance(top_k, int | np.integer) or top_k < 1:
             raise InputError(f"top_k must be a whole number above 0, not {top_k!r}")
-        if not has_links:
+        if not (has_links or method.needs_attributes):
             return lambda: [NO_ROWS], True
         scorer = scorer.but(scoring=Scoring(via=question.via, top_k=int(top_k)))
         selection = best_candidates(scorer, int(top_k), question.keep_existing)._replace(excluded=desk.excluded)
@@ -147,6 +147,8 @@ class OpenGraph:
             check_reach([method], suggests_items(self._graph, via))
         if method.needs_model and not self._scorer.model:
             raise InputError(f"{method} needs a model; pass model= to mrlink.open")
+        if method.needs_attributes and not self._graph.has("attributes"):
+            raise InputError(f"{method} needs attributes; prepare the graph with them")
         if method.needs_reposts and not self._graph.has("reposted"):
             raise InputError(f"{method} needs reposts; prepare the graph with them")
         return method

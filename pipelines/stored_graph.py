@@ -44,7 +44,7 @@ class StoredGraph:
     def adopt_options(self, options: Options) -> None:
         manifest = self.manifest
         shaped: dict[str, Any] = {"directed": manifest.directed, "weighted": manifest.weighted or None, "reposts": None}
-        shaped |= {"max_degree": manifest.max_degree, "bipartite": manifest.bipartite or None}
+        shaped |= {"max_degree": manifest.max_degree, "bipartite": manifest.bipartite or None, "attributes": None}
         if all(pairs is None for pairs in (options.test, options.negatives, options.exclude, options.pairs)):
             shaped["columns"] = None  # no file is left that they could describe
         given = {name: getattr(options, name) for name in shaped}
@@ -56,9 +56,10 @@ class StoredGraph:
                     "leave it out, or prepare the graph again from its files"
                 )
         options.weighted, options.bipartite = manifest.weighted, manifest.bipartite
-        if options.command != "split":  # which knows neither
+        if options.command != "split":  # which knows none of these
             options.max_degree = manifest.max_degree
             options.reposts = self.name if "reposts" in manifest.columns else None
+            options.attributes = self.name if "attributes" in manifest.columns else None
 
     def _is_intact(self, name: str) -> bool:
         """On a cluster only the size is checked here. Tasks check the rest as they read."""

@@ -21,6 +21,8 @@ def save_table(given: Any, path: str, template: Dialect) -> tuple[Dialect, Any]:
     """Write the object to path. Returns its dialect, and the Arrow type of its ids."""
     dialect = template.but(format="parquet")
     try:
+        if dialect.role == "attributes" and (hasattr(given, "is_directed") or hasattr(given, "tocoo")):
+            raise dialect.error("attributes are not read from a graph; give a table whose first column is the id")
         if hasattr(given, "is_directed"):
             table = _from_networkx(given, dialect)
         elif hasattr(given, "tocoo"):
@@ -65,6 +67,8 @@ def _positions(names: list[str], rows: list[list[str]], dialect: Dialect) -> dic
 
 def _from_pandas(frame: Any, dialect: Dialect) -> Any:
     """Columns that are not read may hold what Arrow cannot."""
+    if dialect.role == "attributes" and frame.index.name is not None:
+        frame = frame.reset_index()  # the ids
     if frame.ndim == 1 or (frame.index.nlevels > 1 and not names_ids(list(map(str, frame.columns)), dialect.role)):
         raise dialect.error("its ids must be in two columns; call .reset_index() if they are in the index")
     if len(frame) > 2 and set(frame.columns) == set(frame.index):

@@ -15,7 +15,9 @@ from mrlink.mr_jobs.scores.registry import SCORES
 from tests.helpers import FOLLOWS, ROOT, random_links, rows_of
 from tests.reference import Reference, over, round36
 
-PLAIN = [name for name, score in SCORES.items() if not (score.needs_model or score.needs_spectrum)]
+PLAIN = [
+    name for name, each in SCORES.items() if not (each.needs_model or each.needs_spectrum or each.needs_attributes)
+]
 MODEL = ROOT / "tests" / "stored" / "model-1.json"
 
 

@@ -68,7 +68,7 @@ class ScorePairs(BlockJob[PairScoring, Written]):
 
     def reducer_in_file_order(self, key: str, blocks: list[Block]) -> Records:
         from mrlink.mr_jobs.core.strings import to_strings
-        from mrlink.mr_jobs.formats.items import unmarked
+        from mrlink.mr_jobs.formats.marks import unmarked
 
         for block in blocks:
             ids = {end: unmarked(to_strings(unnest(end, block))) for end in ("source", "target")}

@@ -27,7 +27,7 @@ _PARQUET = {"compression": "zstd", "use_dictionary": ["type"], "write_statistics
 
 @dataclasses.dataclass
 class Storing:
-    columns: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # to keep, of links and of any reposts
+    columns: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # to keep, of each role
     panels: int = 1
 
 
@@ -49,7 +49,7 @@ class StoreGraph(BlockJob[Storing, Stored]):
         import pyarrow as pa
 
         from mrlink.mr_jobs.core.strings import to_strings
-        from mrlink.mr_jobs.formats.items import unmarked
+        from mrlink.mr_jobs.formats.marks import unmarked
 
         ids, size = to_strings(self.nodes), len(block["sources"])
         sources, targets = (numbered(self.nodes, block, end) for end in ("sources", "targets"))

@@ -24,6 +24,7 @@ from mrlink.mr_jobs.task.opening import SCORING_FILES, open_suggester
 class Teaching(Scoring):
     reposts: bool = False
     times: bool = False
+    attributes: bool = False
 
 
 class TrainingRows(BlockJob[Teaching, NoSummary]):
@@ -39,7 +40,7 @@ class TrainingRows(BlockJob[Teaching, NoSummary]):
         from mrlink.mr_jobs.scores.learned.features import Features, Inputs, as_matrix
 
         scorer, graph, sources = self.suggester.scorer, self.suggester.scorer.graph, block["sources"]
-        features = Features(scorer, Inputs(self.settings.reposts, self.settings.times))
+        features = Features(scorer, Inputs(self.settings.reposts, self.settings.times, self.settings.attributes))
         pairs, columns = features.candidates(sources, all_candidates(scorer))
         by_pair = {
             "features": as_matrix(columns, sorted(columns)),

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.strings import text_bytes
+from mrlink.mr_jobs.formats.attributes import spread_attributes
 from mrlink.mr_jobs.formats.dialect import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
-from mrlink.mr_jobs.formats.items import marked
 from mrlink.mr_jobs.formats.lists import QUOTED, split_lists, unescaped
+from mrlink.mr_jobs.formats.marks import marked
 from mrlink.mr_jobs.formats.rows import Rows, as_mask
 from mrlink.mr_jobs.formats.times import NUMBER, AmbiguousDate, parse_times
 from mrlink.mr_jobs.formats.values import ALWAYS_MISSING, MISSING, ROUNDED, as_flag, as_label, as_one_way
@@ -47,6 +48,8 @@ def checked(rows: Rows) -> Iterator[Rows]:
         rows.columns["type"] = _meaning(rows.columns["type"], as_one_way)
         rows.reject(rows.columns["type"] < 0, "has a type that is neither Directed nor Undirected")
     rows.stop_if_bad()
+    if dialect.role == "attributes":
+        spread_attributes(rows)
     for end in dialect.items:
         rows.columns[end] = marked(rows.columns[end])
     for part in _by_direction(rows) if "type" in rows.columns else [rows]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 
 from mrlink.mr_jobs.formats import names as known
+from mrlink.mr_jobs.formats.attributes import settle_attributes
 from mrlink.mr_jobs.formats.dialect import COLUMNS, HEAD_ROWS, TWO_KINDS_REMEDY, Dialect
 from mrlink.mr_jobs.formats.lists import list_separator, split_head
 from mrlink.mr_jobs.formats.times import settle_date_order
@@ -43,6 +44,10 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
             "it holds mrlink's own suggestions or scores, which are not links; move it out of the folder, "
             "or name it outright to read it all the same"
         )
+    if dialect.role == "attributes":
+        settle_attributes(dialect, names, table)
+        dialect.numbered &= _mostly_numbers(set(table[dialect.positions["source"]]) - MISSING) and not dialect.trusted
+        return
     positions = _positions(dialect, table, implied)
     read = [*dialect.id_columns, *dialect.wanted]
     dialect.positions = {column: positions[column] for column in read if column in positions}

@@ -198,11 +198,18 @@ def _read_line_by_line(chunk: Chunk) -> Rows:
         rows.reject(
             rows.columns["width"] > dialect.width,
             f"has more than the {dialect.width} fields of the first rows",
-            f"if they are more neighbours, {dialect.how_to_read_lists()}"
-            + f"; to ignore them, {dialect.how_to_name(dialect.listing())}" * (dialect.role in ("links", "reposts")),
+            _with_more_fields(dialect),
         )
     del rows.columns["width"]
     return rows
+
+
+def _with_more_fields(dialect: Dialect) -> str:
+    """The remedy."""
+    if dialect.role == "attributes":
+        return "put quotes around a cell that holds the delimiter"
+    ignoring = f"; to ignore them, {dialect.how_to_name(dialect.listing())}" * (dialect.role in ("links", "reposts"))
+    return f"if they are more neighbours, {dialect.how_to_read_lists()}{ignoring}"
 
 
 def _read_attributes(rows: Rows) -> None:

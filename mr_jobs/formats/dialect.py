@@ -19,7 +19,7 @@ COLUMNS = ("source", "target", "weight", "time", "label")
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 HIVE = "\x01"
 
-ITEM_MARK = "\0"  # no id may hold it; see items.py
+ITEM_MARK, ATTRIBUTE_MARK = "\0", "\x1f"  # no id may hold these; see marks.py
 TWO_KINDS_REMEDY = "if they are users and items, pass --bipartite"
 
 _DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space", HIVE: "Ctrl-A"}
@@ -35,7 +35,7 @@ _FORMAT_NAMES = {
 @dataclasses.dataclass
 class Dialect:
     name: str  # as the user knows the file
-    role: str = "links"  # links, reposts, test, negatives, exclude, pairs or ids
+    role: str = "links"  # links, reposts, attributes, test, negatives, exclude, pairs or ids
     wanted: list[str] = dataclasses.field(default_factory=list)  # weight and time, to be read if the file has them
     needed: list[str] = dataclasses.field(default_factory=list)  # those of them that it must have
     positive_weights: bool = False
@@ -98,7 +98,7 @@ class Dialect:
 
     @property
     def id_columns(self) -> tuple[str, ...]:
-        return ("source",) if self.role == "ids" else ("source", "target")
+        return ("source",) if self.role in ("ids", "attributes") else ("source", "target")
 
     @property
     def has_own_header(self) -> bool:
@@ -144,6 +144,10 @@ class Dialect:
         if self.format == "edges":
             parts = [f"{_DELIMITER_NAMES.get(self.delimiter or '', repr(self.delimiter))}-separated"]
             parts += [] if self.header_names else ["no header"]
+        if self.role == "attributes":
+            return ", ".join(
+                [*parts, f"attributes under {len(self.positions) - 1} of its columns"][: 1 + bool(self.positions)]
+            )
         read = {column: at for column, at in self.positions.items() if column not in self.flags}
         if self.header_names:
             parts += [f"{column} = {self.header_names[at]!r}" for column, at in read.items()]

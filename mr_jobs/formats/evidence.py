@@ -151,7 +151,9 @@ def check_skipped(dialect: Dialect, skipped: int, kept: int) -> None:
 def check_first_row(dialect: Dialect, ids_elsewhere: Sequence[str]) -> None:
     """Given which of its fields are ids elsewhere. A header's names are not, and a link's ids nearly always are."""
     fields, as_header = dialect.doubtful_first_row, dialect.has_own_header
-    if dialect.inherits_header:
+    if dialect.role == "attributes":
+        remedy = "begin the file with a header, such as id,city,school"
+    elif dialect.inherits_header:
         line = dialect.header_line(dialect.header_names)
         remedy = f"if it is a header, move the file out of {dialect.folder}; if not, put the line {line!r} above it"
     elif dialect.role == "links":
@@ -171,7 +173,7 @@ def check_first_row(dialect: Dialect, ids_elsewhere: Sequence[str]) -> None:
 def check_agreement(dialects: Sequence[Dialect]) -> None:
     """A file that a folder brings along must name its ends, or be laid out as the others are."""
     together = sorted(
-        (each for each in dialects if each.folder and each.positions and each.role != "ids"),
+        (each for each in dialects if each.folder and each.positions and each.role not in ("ids", "attributes")),
         key=lambda each: (each.role, each.folder),
     )
     for _, group in itertools.groupby(together, lambda each: (each.role, each.folder)):

@@ -14,6 +14,9 @@ Found = tuple[int, Row]  # where the links begin among the rows, and the header'
 
 
 def find_header(rows: list[Row], dialect: Dialect) -> Found:
+    if dialect.role == "attributes":  # they always have one, below any title
+        at = next((at for at, row in enumerate(rows[:MAX_TITLE_LINES]) if len(row) > 1), 0)
+        return _above_row_names(rows, dialect) or (at + 1, rows[at])
     if dialect.header is False or dialect.attributes:
         return 0, []
     if rows[0] == dialect.header_names:  # those of an earlier file in its folder

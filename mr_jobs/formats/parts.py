@@ -32,6 +32,8 @@ class FirstPart:
         if self.dialect.format not in ("edges", "adjlist", "jsonl", "tweets"):
             return None
         start = len(self.preamble) if head.startswith(self.preamble) else 0
+        if self.dialect.role == "attributes" and not start:  # it has another header
+            return None
         return start if self._is_a_row(_line_at(head, start).decode(errors="replace")) else None
 
     def _is_a_row(self, line: str) -> bool:

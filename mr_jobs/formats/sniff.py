@@ -95,6 +95,8 @@ def sniff_head(head: bytes, dialect: Dialect) -> Dialect:
     banner = "mtx" if lines[0].text.lower().lstrip("%").startswith("matrixmarket") else None
     found = (name for name, pattern in _OPENINGS.items() if re.match(pattern, opening))
     dialect.format = banner or dialect.format or next(found, None)
+    if dialect.role == "attributes" and dialect.format not in (None, "edges", "jsonl"):
+        raise dialect.error(f"attributes are not read from {dialect.format}; save them as CSV, JSON Lines or Parquet")
     if dialect.format in LIBRARY_FORMATS:
         return dialect
     if dialect.format == "pajek":
@@ -159,6 +161,11 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
             d for d in ";," if len(splits[d]) > 1 and all(row[1:] and are_numbers(row[:1]) for row in splits[d][1:])
         ]
         return [*named, *numbered, "\t"][0]
+    if dialect.role == "attributes":  # cells may hold anything, but the header shows it
+        for rows in zip(*(splits[delimiter] for delimiter in _DELIMITERS[:-1])):
+            if (widths := list(map(len, rows))) != [1] * len(rows):
+                return _DELIMITERS[widths.index(max(widths))]
+        return SPACES
     if lines and all(re.fullmatch(r"\d+:[\d, ]*", line.text) for line in lines):
         return ":"
 
@@ -210,7 +217,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
     for line, fields in zip(content, _split(content, dialect, dialect.delimiter)):
         line.fields = [field.strip(dialect.wrapping) for field in fields]
     above = [line for line in lines if line.index < content[0].index]
-    implied = _follow_comments(above, dialect)
+    implied = [] if dialect.role == "attributes" else _follow_comments(above, dialect)
     start, names = find_header([line.fields for line in content], dialect)
     if not (body := content[start:]):
         raise EmptyFile
@@ -253,7 +260,7 @@ def _sniff_delimited(head: bytes, lines: list[_Line], content: list[_Line], dial
 
 def _settle_punctuation(content: list[_Line], dialect: Dialect) -> None:
     texts = [line.text.strip() for line in content]
-    free = not dialect.delimiter and dialect.role != "ids"
+    free = not dialect.delimiter and dialect.role not in ("ids", "attributes")
     if free and re.fullmatch(r"\S+\s+\S+\s+\{(|\s*['\"].*)\}", texts[0]):
         dialect.delimiter, dialect.attributes, dialect.named = SPACES, True, True
         dialect.wanted = dialect.wanted + ["label"] * bool(

@@ -156,10 +156,8 @@ def with_id_type(table: Any, kind: Any) -> Any:
     """Ids in the type that they came in. They stay text if a side file has added ids that this type cannot hold."""
     if kind is None or not all(can_hold(kind, table[name]) for name in ("source", "target")):
         return table
-    types = {"source": kind, "target": kind, "because": because_type(kind)}
+    types = {"source": kind, "target": kind}
+    if "because" in table.column_names:
+        fields = table["because"].type.value_type
+        types["because"] = pa.list_(pa.struct([each.with_type(kind) if each.name == "id" else each for each in fields]))
     return table.cast(pa.schema([(field.name, types.get(field.name, field.type)) for field in table.schema]))
-
-
-def because_type(id_type: Any) -> Any:
-    """The type of the column that gives reasons as data."""
-    return pa.list_(pa.struct({"kind": pa.string(), "id": id_type, "count": pa.int64()}))

@@ -14,7 +14,7 @@ import pyarrow as pa
 from mrlink.mr_jobs.core.arrays import Array, grown, narrowed
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.strings import can_hold, from_strings, to_strings
-from mrlink.mr_jobs.formats.items import as_either_kind, unmarked
+from mrlink.mr_jobs.formats.marks import as_either_kind, ids_among
 from mrlink.mr_jobs.formats.rows import Rows
 from mrlink.mr_jobs.graph.names import Names
 from mrlink.mr_jobs.graph.schema import ReadSummary
@@ -113,7 +113,7 @@ def add_to_summary(summary: ReadSummary, census: Census, nodes: Block) -> None:
     for name, use in _uses_of_first_ids(summary, census):
         summary.uses[name] = [one + other for one, other in zip(summary.uses.get(name, (0, 0, 0)), use)]
     # The type in which the links' ids were stored must hold those of all other files too.
-    if summary.integer_type and not can_hold(pa.type_for_alias(summary.integer_type), unmarked(to_strings(nodes))):
+    if summary.integer_type and not can_hold(pa.type_for_alias(summary.integer_type), ids_among(to_strings(nodes))):
         summary.integer_type = None
 
 

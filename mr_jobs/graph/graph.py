@@ -97,19 +97,24 @@ class Graph:
 
         return Names(unnest("names", self.block))
 
+    @lazy
+    def places_of_names(self) -> Array:
+        """The position of each node, and then of each attribute."""
+        return np.append(self.position, self.block["attribute position"]) if self.has("attributes") else self.position
+
     def find(self, names: Block) -> Array:
         """The node with each id, or -1."""
         positions = self.names.find(names)
         return np.where(positions >= 0, self.block["number"][positions], -1) if self.size else positions * 0 - 1
 
     def ids(self, nodes: Array) -> Any:
-        """The nodes' ids, as an Arrow array."""
+        """The nodes' ids, as an Arrow array. The numbers after the last node stand for attributes."""
         from mrlink.mr_jobs.core.strings import to_strings
-        from mrlink.mr_jobs.formats.items import unmarked
+        from mrlink.mr_jobs.formats.marks import unmarked
         from mrlink.mr_jobs.kernels.text import joined
 
-        ids = to_strings(joined(unnest("names", self.block), self.position[nodes][np.newaxis]))
-        return unmarked(ids) if self.bipartite else ids
+        ids = to_strings(joined(unnest("names", self.block), self.places_of_names[nodes][np.newaxis]))
+        return unmarked(ids) if self.bipartite or self.has("attributes") else ids
 
     def hashes(self, nodes: Array) -> Array:
         """A key for each node that depends on its id alone."""

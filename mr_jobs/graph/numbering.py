@@ -106,6 +106,10 @@ class Measures:
             reposting = (sizes["reposted"] > 0) | (sizes["reposted by"] > 0)
             summary.repost_pairs, summary.reposting_nodes = int(sizes["reposted"].sum()), int(reposting.sum())
             summary.reposting_nodes_with_links = int((reposting & (sizes["neighbours"] > 0)).sum())
+        if "attributes" in self.values:
+            having = sizes["attributes"] > 0
+            summary.attributes, summary.nodes_with_attributes = int((sizes["holders"] > 0).sum()), int(having.sum())
+            summary.nodes_with_attributes_and_links = int((having & (sizes["neighbours"] > 0)).sum())
         return summary
 
     def numbered(self, ids: Block, first_look: Block) -> Block:
@@ -119,5 +123,8 @@ class Measures:
         nodes["known"] = first_look["known"][position]
         if (are_items := ids["text"][ids["ends"][:-1]] == ord(ITEM_MARK)).any():
             nodes["items"] = are_items[position]
+        if "holders" in self.values:
+            held = np.flatnonzero(self.sizes["holders"]).astype(np.uint32)
+            nodes["attribute position"] = held[np.argsort(-self.sizes["holders"][held], kind="stable")]
         weighted = [name for name, values in self.values.items() if "weight" in values]
         return nodes | {f"{name}/strength": self.strength[name][position] for name in weighted}

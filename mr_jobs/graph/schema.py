@@ -4,8 +4,10 @@ import dataclasses
 from typing import Any, Literal, NamedTuple
 
 # A layer is a set of pairs from the input. Each gives one or more matrices.
-Layer = Literal["links", "reposts", "test", "negatives", "known", "asked"]
-MatrixName = Literal["neighbours", "out", "in", "reposted", "reposted by", "test", "negatives", "known", "asked"]
+Layer = Literal["links", "reposts", "attributes", "test", "negatives", "known", "asked"]
+MatrixName = Literal[
+    "neighbours", "out", "in", "reposted", "reposted by", "attributes", "holders", "test", "negatives", "known", "asked"
+]
 Values = Literal["weight", "time", "none"]
 Via = Literal["path", "followees", "followers", "any"]
 PathKind = Literal[Via, "to reposts", "three hops"]
@@ -17,8 +19,9 @@ class Rule(NamedTuple):
     layer: Layer
     direction: int
     only_if_directed: bool = False  # on an undirected graph, "neighbours" stands in for it
-    # Whether its nodes are known to training, are merely in the graph, or must be there for another reason.
-    nodes: Literal["known", "present", "borrowed"] = "known"
+    # Whether its rows' nodes are known to training, are merely in the graph, or must be there for another reason.
+    # Or its rows are not nodes but attributes, which have numbers of their own, from the most common down.
+    nodes: Literal["known", "present", "borrowed", "attributes"] = "known"
     outlives_removal: bool = False  # its links to nodes that --max-degree removes stay
     stored: bool = True  # else it only says which nodes exist
     transpose_of: MatrixName | None = None  # where paths go on along that one, so that panels need its columns
@@ -30,6 +33,8 @@ MATRICES: dict[MatrixName, Rule] = {
     "neighbours": Rule("links", EITHER, transpose_of="neighbours"),
     "reposted": Rule("reposts", OUT),
     "reposted by": Rule("reposts", IN, transpose_of="reposted"),
+    "attributes": Rule("attributes", OUT),
+    "holders": Rule("attributes", IN, nodes="attributes"),
     "test": Rule("test", OUT, nodes="present", outlives_removal=True),  # such a link counts as a miss
     "negatives": Rule("negatives", OUT, nodes="borrowed"),
     "known": Rule("known", EITHER, stored=False),  # nodes that the input lists without a link
@@ -77,6 +82,7 @@ ITEM_ENDS: dict[Via, list[str]] = {
     "followers": ["source", "target"],
 }
 TO_REPOSTS = Steps("out", "reposted", "reposted by")
+THROUGH_ATTRIBUTES = Steps("attributes", "holders", "attributes")
 PATHS: dict[PathKind, Steps] = {**VIA, "to reposts": TO_REPOSTS, "three hops": VIA["any"]}  # type: ignore[dict-item]
 
 
@@ -122,6 +128,10 @@ class GraphSummary:
     reposts_outside_window: int = 0
     reposting_nodes: int = 0
     reposting_nodes_with_links: int = 0
+
+    attributes: int = 0
+    nodes_with_attributes: int = 0
+    nodes_with_attributes_and_links: int = 0
 
     test_links: int = 0
     test_links_in_training: int = 0

@@ -3,6 +3,7 @@
     mrlink-graph.json   the manifest: the options that shaped the graph, and each file's size and checksum
     links-N.parquet     every line that was read, with its ids as text; these alone are the record
     reposts-N.parquet
+    attributes-N.parquet  a node and one of its attributes in each row
     derived.bin         the matrices, as kernels map them; of a graph in panels, only its nodes
     panel-N.bin         the matrices of each panel, if there are several
 
@@ -39,8 +40,8 @@ class Manifest:
     until: float | None
     integer_type: str | None
     numbered_ids: bool  # they are whole numbers, though perhaps as text
-    columns: dict[str, list[str]]  # of "links" and of any "reposts"
-    time_scales: dict[str, dict[str, str]]  # of the same two
+    columns: dict[str, list[str]]  # of "links", and of any "reposts" and "attributes"
+    time_scales: dict[str, dict[str, str]]  # of the first two
     files: dict[str, tuple[int, str]]  # each one's size and checksum
     derived: dict[str, Any]  # its "version", and the graph's "summary" in the form of that version
     bipartite: bool = False

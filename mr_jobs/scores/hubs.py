@@ -4,7 +4,7 @@ import numpy as np
 
 from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.graph.graph import Graph
-from mrlink.mr_jobs.graph.schema import MatrixName
+from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName
 from mrlink.mr_jobs.scores.scorer import Scorer
 
 MAX_HUBS = 1 << 14
@@ -52,7 +52,9 @@ def count_long_lists(graph: Graph, onward: MatrixName, only_if_long: bool) -> in
     """The hubs of two-hop sums. Past the first few, looking a hub up costs more, and pays only where lists are long."""
     from mrlink.mr_jobs.kernels.hubs import NAMED_HUBS
 
-    degree = graph.degree(onward)[: _count(graph, LEAST_DEGREE, MAX_HUBS)]
+    degree = graph.degree(onward)[: min(graph.size, MAX_HUBS)]
+    of_attributes = MATRICES[onward].nodes == "attributes"
+    degree = degree[degree >= LEAST_DEGREE] if of_attributes else degree[: _count(graph, LEAST_DEGREE, MAX_HUBS)]
     named = min(len(degree), NAMED_HUBS)
     if np.count_nonzero(degree[named:] >= LONG_LIST) > named // 4:
         return int(np.flatnonzero(degree >= LONG_LIST / 2)[-1]) + 1

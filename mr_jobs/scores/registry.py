@@ -3,13 +3,13 @@
 import functools
 
 from mrlink.mr_jobs.core.errors import InputError
-from mrlink.mr_jobs.scores.families import attachment, low_rank, neighbours, reposts, walks
+from mrlink.mr_jobs.scores.families import attachment, attributes, low_rank, neighbours, reposts, walks
 from mrlink.mr_jobs.scores.families.combinations import KINDS, Combination
 from mrlink.mr_jobs.scores.learned import ranker
 from mrlink.mr_jobs.scores.score import Score
 from mrlink.mr_jobs.scores.settings import DEFAULT_SCORES, Scoring
 
-_FAMILIES = neighbours, attachment, walks, low_rank, reposts, ranker
+_FAMILIES = neighbours, attachment, walks, low_rank, attributes, reposts, ranker
 _ALL: list[Score] = [score for family in _FAMILIES for score in family.SCORES]
 SCORES = {score.name: score for score in sorted(_ALL, key=lambda score: score.name != DEFAULT_SCORES[0])}
 COLUMN_NAMES = [*SCORES, *KINDS]  # with which a column of scores can begin

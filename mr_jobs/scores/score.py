@@ -53,6 +53,7 @@ class Score:
     name: str
     symmetric = False  # on an undirected graph, u's score for v is v's for u
     needs_reposts = False
+    needs_attributes = False
     needs_model = False
     needs_spectrum = False  # the graph's leading vectors, which jobs of their own find first
     reaches_items = False  # on a bipartite graph, from a user

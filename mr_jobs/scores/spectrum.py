@@ -38,7 +38,8 @@ def damping(graph: Graph, matrix: MatrixName) -> Array:
 def rounded_rows(rows: Array, length: float, kind: type) -> tuple[Array, Array]:
     from mrlink.mr_jobs.kernels.dense import round_rows
 
-    round_rows(np.ascontiguousarray(rows), length, whole := np.empty(rows.shape, kind), scales := np.empty(len(rows)))
+    whole: Array = np.empty(rows.shape, kind)
+    round_rows(np.ascontiguousarray(rows), length, whole, scales := np.empty(len(rows)))
     return whole, scales
 
 
@@ -104,13 +105,12 @@ class Multiply:
 
     def layout(self) -> Block:
         """Of what join() fills in."""
-        if not self.is_last:
-            shapes = {"rows": (np.float32, self.linked, self.width), "basis": (float, self.width, self.width)}
-        else:
-            size = self.graph.size
-            shapes = {"whole": (np.int16, size, self.rank), "scales": (float, size), "values": (float, self.rank)}
-        room = {name: Later(np.dtype(kind), tuple(shape)) for name, (kind, *shape) in shapes.items()}
-        return room | {"multiplied": self.number}
+        floats, size = np.dtype(float), self.graph.size
+        if self.is_last:
+            vectors = {"whole": Later(np.dtype(np.int16), (size, self.rank)), "scales": Later(floats, (size,))}
+            return vectors | {"values": Later(floats, (self.rank,))}
+        rows = Later(np.dtype(np.float32), (self.linked, self.width))
+        return {"rows": rows, "basis": Later(floats, (self.width, self.width)), "multiplied": self.number}
 
     def join(self, parts: Iterable[Block], result: Block) -> None:
         gram = np.zeros((self.width, self.width))

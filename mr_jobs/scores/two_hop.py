@@ -111,7 +111,8 @@ def checking_finite(fill: Lister) -> Lister:
 def _shares(scorer: Scorer, together: Sequence[TwoHopScore], steps: Steps, nodes: Array | None = None) -> Array:
     """Of these nodes, or of all."""
     graph = scorer.graph
-    share = np.zeros((graph.size if nodes is None else len(nodes), 1 if len(together) == 1 else SCORES_PER_PASS))
+    middles = len(graph.degree(steps.second) if nodes is None else nodes)
+    share = np.zeros((middles, 1 if len(together) == 1 else SCORES_PER_PASS))
     for column, score in enumerate(together):
         share[:, column] = score.share(graph, steps.second, slice(None) if nodes is None else nodes)
     return share

@@ -11,7 +11,6 @@ import pyarrow as pa
 from mrlink.mr_jobs.core.arrays import Array, offsets, row_numbers
 from mrlink.mr_jobs.core.sparse import NODE
 from mrlink.mr_jobs.core.strings import from_strings, to_strings
-from mrlink.mr_jobs.formats.writer import because_type
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MatrixName
 from mrlink.mr_jobs.kernels.pairs import strongest_items, strongest_middles
@@ -30,6 +29,7 @@ _WORDS = {
     "both_follow": ("both follow {}", "both follow {}"),
     "follows_both": ("{} follows both", "{} follow both"),
     "follows_follower": ("follows {} (who follows the source)", "follows {} (who follow the source)"),
+    "shared_attribute": ("both have {}", "both have {}"),
     "own_item": ("shares users with {} (which the source has)", "shares users with {} (which the source has)"),
     "reposted_by_neighbour": ("reposted by {}", "reposted by {}"),
     "reposted_by_followee": ("reposted by {} (whom the source follows)", "reposted by {} (whom the source follows)"),
@@ -59,7 +59,7 @@ _FOLLOWS, _REPOSTED, _REPOSTERS, _MIDDLES, _OTHERWISE = 0, 1, slice(2, 5), slice
 
 
 class Reasons(NamedTuple):
-    """kinds[suggestion, place] is 0 where there is no reason. values holds the account's node, or the count."""
+    """kinds[suggestion, place] is 0 where there is no reason. values holds what Graph.ids() takes, or the count."""
 
     kinds: Array
     values: Array
@@ -93,7 +93,10 @@ def find_reasons(scorer: Scorer, score: Score, sources: Array, targets: Array) -
         along = scorer.but(scoring=Scoring(via=via)) if via else scorer
         rows = np.flatnonzero(kinds[:, _MIDDLES.start] == 0)
         found, middles = _strongest(along, by_score, sources[rows], targets[rows])
-        kinds[rows, _MIDDLES] = found * _how_linked(along, sources[rows], middles, targets[rows])
+        if by_score.needs_attributes:
+            kinds[rows, _MIDDLES] = found * _KIND["shared_attribute"]
+        else:
+            kinds[rows, _MIDDLES] = found * _how_linked(along, sources[rows], middles, targets[rows])
         values[rows, _MIDDLES] = middles
     rows = np.flatnonzero(~kinds.any(axis=1))
     kinds[rows, _OTHERWISE] = _otherwise(scorer, why, sources[rows], targets[rows])
@@ -106,6 +109,7 @@ def _strongest(scorer: Scorer, score: Score, sources: Array, targets: Array) -> 
     middles, terms = np.zeros((len(sources), _NAMED), NODE), np.zeros((len(sources), _NAMED))
     rows = scorer.origin.row_of(sources)
     strongest_middles(rows, targets, score.paths_from_both_ends(scorer, [score]), middles, terms)
+    middles += scorer.graph.size * score.needs_attributes * (terms > 0).astype(NODE)
     return _in_order(scorer.graph, middles, terms)
 
 
@@ -118,7 +122,7 @@ def _own_items(graph: Graph, users: Array, targets: Array) -> tuple[Array, Array
 
 def _in_order(graph: Graph, nodes: Array, terms: Array) -> tuple[Array, Array]:
     """Equal contributions read best in the order of their ids."""
-    return terms > 0, np.take_along_axis(nodes, np.lexsort((graph.position[nodes], -terms)), axis=1)
+    return terms > 0, np.take_along_axis(nodes, np.lexsort((graph.places_of_names[nodes], -terms)), axis=1)
 
 
 def _how_linked(scorer: Scorer, sources: Array, middles: Array, targets: Array) -> Array | int:
@@ -153,11 +157,18 @@ def _listed(reasons: Reasons) -> tuple[Array, Array, Array]:
 
 def as_data(graph: Graph, reasons: Reasons) -> Any:
     indptr, kinds, values = _listed(reasons)
-    named = _NAMES_AN_ACCOUNT[kinds]
-    ids = graph.ids(values[named]).cast(pa.string()).take(pa.array(np.cumsum(named) - 1, mask=~named))
-    fields = [pa.array(list(_WORDS)).take(kinds), ids, pa.array(values, mask=kinds != _KIND["reposted"])]
-    kind = because_type(pa.string())
-    return pa.ListArray.from_arrays(indptr, pa.StructArray.from_arrays(fields, fields=list(kind.value_type)), kind)
+
+    def names_where(named: Array) -> Any:
+        return graph.ids(values[named]).cast(pa.string()).take(pa.array(np.cumsum(named) - 1, mask=~named))
+
+    of_attribute = kinds == _KIND["shared_attribute"]
+    fields = {
+        "kind": pa.array(list(_WORDS)).take(kinds),
+        "id": names_where(_NAMES_AN_ACCOUNT[kinds] & ~of_attribute),
+        "count": pa.array(values, mask=kinds != _KIND["reposted"]),
+    }
+    fields |= {"attribute": names_where(of_attribute)} if graph.has("attributes") else {}
+    return pa.ListArray.from_arrays(indptr, pa.StructArray.from_arrays(list(fields.values()), list(fields)))
 
 
 def as_text(graph: Graph, reasons: Reasons) -> Any:

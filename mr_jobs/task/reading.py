@@ -98,12 +98,13 @@ def pairs_in(place: Place, chunk: "Chunk", graph: "Graph") -> Iterator["Rows"]:
 def _check_reading(rows: "Rows", graph: "Graph") -> None:
     from mrlink.mr_jobs.core.strings import from_strings
     from mrlink.mr_jobs.formats import evidence
-    from mrlink.mr_jobs.formats.items import as_either_kind
+    from mrlink.mr_jobs.formats.marks import as_either_kind
 
     dialect = rows.chunk.dialect
     if not (ids := list(itertools.chain(dialect.doubtful_first_row, *dialect.sample))):
         return
-    known = (graph.find(from_strings(as_either_kind(ids))) >= 0).reshape(2, -1).any(axis=0)
+    found_as = graph.find(from_strings(as_either_kind(ids))) >= 0
+    known = found_as[: len(ids)] | found_as[len(ids) :]
     uses = {name: evidence.Use(found, found) for name, found in zip(ids, known.tolist())}
     tally = evidence.Tally(dialect, links=len(rows), sources=len(rows.columns["source"].unique()))
     evidence.check_side_file(tally, uses)

@@ -93,10 +93,7 @@ class Trial:
     def _analyse(self, sample: dict[str, Any], first: bool) -> None:
         """Curves need whole rows, which cost many times what lists do, so on a large graph they take a sample."""
         chain, graph, options = self.chain, self.graph, self.options
-        counts = [
-            each for each in SCORES.values() if each.counts and (options.reposts is not None or not each.needs_reposts)
-        ]
-        counts = [each for each in counts if each.reaches_items or not options.bipartite]
+        counts = [each for each in SCORES.values() if each.counts and options.allow(each)]
         scoring = options.scoring(list(dict.fromkeys(options.methods + counts * first)))
         nodes, whole = self.all_sources, {"whole_rows": True}
         budget = max(_WHOLE_ROW_WORK, _WHOLE_ROW_SHARE * Pass(chain, graph, scoring, sample).expected_work)

@@ -56,7 +56,7 @@ def _columns_to_keep(dataset: Dataset) -> dict[str, list[str]]:
         kept = {"type": role == "links", "weight": role == "reposts" or role in read.with_weight}
         kept |= {"time": read.is_timed(role), "event": role in read.with_event}
         columns[role] = ["source", "target", *(name for name, is_kept in kept.items() if is_kept)]
-    return columns
+    return columns | ({"attributes": ["source", "target"]} if dataset.attributes else {})
 
 
 def _manifest(dataset: Dataset, graph: Prepared, columns: dict[str, list[str]], stored: Stored) -> Manifest:

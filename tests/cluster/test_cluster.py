@@ -284,6 +284,12 @@ def test_panels_give_the_bytes_that_they_give_here(cluster, real_links):
     assert cli(*words, "-r", "hadoop").out == cli(*words).out
 
 
+def test_vectors_and_attributes_give_the_bytes_that_they_give_here(cluster):
+    table = write("profiles.tsv", [("id", "club"), *((f"n{at}", at % 7) for at in range(90))])
+    words = "predict", write("links.tsv", random_links(1)), "--attributes", table, "--score", "spectral,attr,lnb,l3"
+    assert cli(*words, "--rank", 8, "-r", "hadoop").out == cli(*words, "--rank", 8).out
+
+
 def test_a_failed_step_shows_the_tasks_own_error(cluster):
     assert "bad.txt, line 3: 'oops' has one field" in refusal(
         "predict", write("bad.txt", "a b\nb c\noops\n"), "-r", "hadoop"

@@ -12,6 +12,7 @@ from mrlink.mr_jobs.kernels import features as kernels
 from mrlink.mr_jobs.kernels.pairs import two_hop_pairs
 from mrlink.mr_jobs.scores.candidates import Selection
 from mrlink.mr_jobs.scores.families.attachment import PA
+from mrlink.mr_jobs.scores.families.attributes import ATTR
 from mrlink.mr_jobs.scores.families.neighbours import CN, JACCARD, RA
 from mrlink.mr_jobs.scores.families.reposts import RTP, RTV
 from mrlink.mr_jobs.scores.families.walks import PPR
@@ -20,7 +21,7 @@ from mrlink.mr_jobs.scores.scorer import Scorer
 from mrlink.mr_jobs.scores.settings import Scoring
 
 # How many of each score's best become candidates.
-CANDIDATES: dict[Score, int] = {PPR: 50, RA: 25, CN: 15, PA: 5, RTP: 20, RTV: 20}
+CANDIDATES: dict[Score, int] = {PPR: 50, RA: 25, CN: 15, PA: 5, RTP: 20, RTV: 20, ATTR: 25}
 _UNDIRECTED_ONLY = ("tie share", "tie overlap", "triangles", "source clustering")
 
 
@@ -29,6 +30,10 @@ class Inputs(NamedTuple):
 
     reposts: bool
     times: bool
+    attributes: bool = False
+
+    def allow(self, score: Score) -> bool:
+        return (self.reposts or not score.needs_reposts) and (self.attributes or not score.needs_attributes)
 
 
 class Features:
@@ -44,7 +49,7 @@ class Features:
         selection = selection._replace(floor=0.0, ranked=True)
         lists: dict[Score, Matrix] = {}
         for score, count in CANDIDATES.items():
-            if self.inputs.reposts or not score.needs_reposts:
+            if self.inputs.allow(score):
                 lists |= self.scorer.lists(
                     [score], sources, selection._replace(k=max(count, at_least * (score is PPR)))
                 )
@@ -94,6 +99,13 @@ class Features:
             yield from ((score.name, values) for score, values in self.scorer.raw_pairs([RTP, RTV], u, v).items())
             yield "rtp backward", self.scorer.entries("reposted", v, u)
             yield "reposts of target", graph.strength("reposted by")[v]
+        if self.inputs.attributes:
+            shared, counts = self.scorer.raw_pairs([ATTR], u, v)[ATTR], graph.degree("attributes")
+            yield ATTR.name, shared
+            yield (
+                "attr both ends",
+                shared * inverse(np.sqrt(self.origin.own_values(counts, u, missing=0.0) * counts[v])),
+            )
         yield "target degree", graph.degree("in")[v]
 
     def _three_hops(self, via: Via, sources: Array, pairs: Matrix) -> dict[str, Array]:

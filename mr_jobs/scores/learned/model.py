@@ -43,13 +43,17 @@ def load_model(path: str) -> Model:
 def describe_graph(graph: GraphSummary, weighted: bool, max_degree: int | None, reposts: bool) -> dict[str, Any]:
     """What a model records of the graph that it was trained on."""
     options = {"directed": graph.directed, "weighted": weighted, "max_degree": max_degree, "reposts": reposts}
-    return options | {"bipartite": graph.items > 0, "times": bool(graph.time_percentiles)}
+    return options | {
+        "bipartite": graph.items > 0,
+        "attributes": graph.attributes > 0,
+        "times": bool(graph.time_percentiles),
+    }
 
 
 def check_fits(model: Model, here: dict[str, Any], path: str) -> None:
-    """`here` is from describe_graph(). Reposts and times that it does not use do no harm."""
+    """`here` is from describe_graph(). Reposts, times and attributes that it does not use do no harm."""
     for name, trained in ({"bipartite": False} | model["graph"]).items():
-        if trained != here[name] and (trained or name not in ("reposts", "times")):
+        if trained != here[name] and (trained or name not in ("reposts", "times", "attributes")):
             what = "a time column" if name == "times" else "--" + name.replace("_", "-")
             how = f"with {what}" + f" {trained}" * (name == "max_degree") if trained else f"without {what}"
             how = "with --undirected" if name == "directed" and not trained else how

@@ -11,6 +11,7 @@ from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName
 from mrlink.mr_jobs.scores.candidates import Selection, all_candidates
 from mrlink.mr_jobs.scores.families.attachment import PA
+from mrlink.mr_jobs.scores.families.attributes import ATTR
 from mrlink.mr_jobs.scores.families.neighbours import AA, CN, JACCARD, RA
 from mrlink.mr_jobs.scores.families.reposts import RTP, RTV
 from mrlink.mr_jobs.scores.families.walks import KATZ, PPR, PROPFLOW
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from mrlink.mr_jobs.scores.learned.features import Features
 
 # The single scores that the trees must beat on validation. Otherwise the best of these stands in for them.
-RIVALS: list[Score] = [PPR, CN, AA, RA, JACCARD, PA, KATZ, PROPFLOW, RTP, RTV]
+RIVALS: list[Score] = [PPR, CN, AA, RA, JACCARD, PA, KATZ, PROPFLOW, RTP, RTV, ATTR]
 WITHOUT_EVIDENCE = RA  # where no link can be hidden at all
 
 _SOURCES_AT_ONCE = 512
@@ -69,10 +70,9 @@ class _Ranker(Score):
 
     def why(self, graph: Graph) -> Why:
         """A few of its candidates are popular accounts, to which no path need lead."""
-        reposts = graph.has("reposted")
-        return PPR.why(graph)._replace(
-            own_reposts=reposts, reposters=RTV if reposts else None, popularity=True, walk=PPR
-        )
+        reposts, why = graph.has("reposted"), PPR.why(graph)
+        why = why._replace(middles=why.middles + ATTR.why(graph).middles * graph.has("attributes"))
+        return why._replace(own_reposts=reposts, reposters=RTV if reposts else None, popularity=True, walk=PPR)
 
     def work(self, reach: Reach, scoring: Scoring, whole_rows: bool) -> Any:
         return 4 * PPR.work(reach, Scoring(), False)
@@ -88,7 +88,7 @@ def _features(scorer: Scorer) -> "Features":
     from mrlink.mr_jobs.scores.learned.features import Features, Inputs
 
     assert scorer.model
-    return Features(scorer, Inputs(scorer.model["graph"]["reposts"], scorer.model["graph"]["times"]))
+    return Features(scorer, Inputs(*(scorer.model["graph"].get(name, False) for name in Inputs._fields)))
 
 
 def _fallback(scorer: Scorer) -> Score | None:
