@@ -22,7 +22,7 @@ def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, 
     known, items = graph.summary.known_nodes, graph.summary.known_items
     if (rank := chain.options.rank) >= min(known - items, items or known):
         chain.progress.note(
-            "spectral", f"--rank {rank} gives so small a graph back as it is, with no new link; lower it"
+            "note", f"--rank {rank} gives so small a graph back as it is, with no new link; lower it"
         )
     spectrum = plan.lay_out(plan.SPECTRUM, Factoring(chain, graph.files["graph"], graph.summary))
     return graph._replace(files=graph.files | {"spectrum": spectrum})

@@ -46,7 +46,10 @@ def lists(pattern, separator, item="{}", pairs=LINKS):
 
 def seen(*arguments):
     """The links that the command reads, with their direction."""
-    outcome = cli("score", *arguments, "--directed", "--least-plausible", 10**6, "--score", "cn")
+    if "--bipartite" in arguments:  # one step of a walk reaches just the links
+        outcome = cli("predict", *arguments, "--keep-existing", "--iterations", 1, "--top-k", 100)
+    else:
+        outcome = cli("score", *arguments, "--directed", "--least-plausible", 10**6, "--score", "cn")
     return sorted(tuple(row[:2]) for row in outcome.rows)
 
 
@@ -267,17 +270,17 @@ FLAGGED = lines("{},{},1") + lines("{},{},0", OTHERS)
 # The file, the cause, the arguments that it needs, and what each option in the message gives, in turn.
 STOPS = {
     "arrows": (lines("{} -> {}", NAMED), "hardly varies.*'->'", "", [NAMED, ...]),
-    "a key between": ("did,rkey,subject\n" + lines("{0},k{2},{1}", NAMED), "share hardly any", "", [NAMED, ...]),
-    "a time between": (lines("{0},17000{2:05d},{1}"), "share hardly any", "", [LINKS, ...]),
+    "a key between": ("did,rkey,subject\n" + lines("{0},k{2},{1}", NAMED), "share hardly any", "", [NAMED, ..., None]),
+    "a time between": (lines("{0},17000{2:05d},{1}"), "share hardly any", "", [LINKS, ..., ...]),
     "a number beside a name": (lines("{0},{2}", NAMED[:40]), "text and the other whole numbers", "", [...]),
     "a row key": (lines("{2},{0},{1}"), "never repeats", "", [LINKS, ..., ...]),
     "row numbers that start again": (lines("{2},{0},{1}", LINKS[:60]) + lines("{2},{0},{1}", LINKS[60:]), "row key", "", [LINKS, ..., ...]),
     "a named row key": ("id,liker,liked\n" + lines("{2},{0},{1}"), "names do not say", "", [LINKS, ...]),
     "a weight in the second field": (lines("{}\t{},5"), "several numbers", "", []),
     "all follow one": (lines("{} {}", STAR), "hardly varies", "", [STAR]),
-    "no id in common": (lines("{} {}", DISJOINT), "share hardly any", "", [DISJOINT]),
-    "two kinds": ("userId,movieId,rating\n" + lines("{},{},4", DISJOINT), "--bipartite", "", [DISJOINT]),
-    "an unknown kind": ("customer_id,sku_id\n" + lines("{},{}", DISJOINT), "--bipartite", "", [DISJOINT]),
+    "no id in common": (lines("{} {}", DISJOINT), "share hardly any", "", [DISJOINT, DISJOINT]),
+    "two kinds": ("userId,movieId,rating\n" + lines("{},{},4", DISJOINT), "--bipartite", "", [DISJOINT, DISJOINT]),
+    "an unknown kind": ("customer_id,sku_id\n" + lines("{},{}", DISJOINT), "--bipartite", "", [DISJOINT, DISJOINT]),
     "neighbours after spaces": (lists("{} {}", " "), "several neighbours", "", [LINKS, ...]),
     "zeros and ones": (FLAGGED, "line 1.*says no in column 3", "", [LINKS, ALL]),
     "signs": (FLAGGED.replace(",0\n", ",-1\n"), "says no", "", [LINKS, ALL]),

@@ -12,6 +12,9 @@ from mrlink.mr_jobs.core.arrays import Array, ranges
 from mrlink.mr_jobs.formats.dialect import SPACES, Dialect
 from mrlink.mr_jobs.formats.rows import Chunk, Rows, as_mask
 
+# Arrow builds its table of casts on first use, under a lock that a forked child would inherit. Forks wait for imports.
+pa.nulls(0).cast(pa.string())
+
 COMMENT_MARKS = "#%"
 
 # While quotes are resolved, a field reads: quoted text, _UNQUOTED, unquoted text, _NEXT.

@@ -150,19 +150,20 @@ def _read_vectors(
     vectors: Vectors, shares: Shares, hubs: int, contest: Contest, mesh: Mesh, level: float, unread: float, seen: int
 ) -> int:
     """Add what each vector has beyond its last value and unread. Returns the count of seen nodes."""
-    sieve = contest.sieve
+    sieve, per_level = contest.sieve, 1 / level  # applied last: under a tiny level, an amount alone could overflow
     for i in range(hubs):
-        z, amount = shares.hubs[i], shares.amounts[i] / level
+        z, amount = shares.hubs[i], shares.amounts[i]
         nodes, values, later = vectors.nodes[z], vectors.values[z], shares.hubs[smaller(i + 1, hubs - 1)]
         prefetch_list(vectors.nodes, later * len(nodes), 128)
         for rank in range(0, 128, 8):
             prefetch(vectors.values, later * len(nodes) + rank)
-        enough, at = amount * values[-1] + unread / level, np.uint64(0)
+        enough, at = amount * values[-1] + unread, np.uint64(0)
         caught = wide(0)
         if vectors.at_itself[z]:
-            caught = sift(sieve, mesh, caught, z, as_gain(amount * vectors.at_itself[z]))
+            caught = sift(sieve, mesh, caught, z, as_gain(amount * vectors.at_itself[z] * per_level))
         while amount * values[at] > enough:  # the last never is
-            caught, at = sift(sieve, mesh, caught, nodes[at], as_gain(amount * values[at] - enough)), at + _ONE
+            gain = as_gain((amount * values[at] - enough) * per_level)
+            caught, at = sift(sieve, mesh, caught, nodes[at], gain), at + _ONE
         seen = note(sieve, caught, seen)
     return seen
 
