@@ -29,7 +29,7 @@ def main():
 
 
 def rp3beta(path, output):
-    """As similaripy's own example does it, with its default of 100 neighbours. It is another score than ours."""
+    """With similaripy's default of 100 neighbours for each item. It is another score than ours, and a truncated one."""
     import pyarrow as pa
     import scipy.sparse as sp
     import similaripy
