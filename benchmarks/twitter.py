@@ -1,4 +1,4 @@
-"""A graph of twitter-2010's size, in panels, in about two hours. MRLINK_BENCH_SHARE=0.05 makes it smaller."""
+"""A graph of twitter-2010's size, in panels, in a few hours. MRLINK_BENCH_SHARE=0.05 makes it smaller."""
 
 import os
 import shutil

@@ -21,9 +21,7 @@ def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, 
         return graph
     known, items = graph.summary.known_nodes, graph.summary.known_items
     if (rank := chain.options.rank) >= min(known - items, items or known):
-        chain.progress.note(
-            "note", f"--rank {rank} gives so small a graph back as it is, with no new link; lower it"
-        )
+        chain.progress.note("note", f"--rank {rank} gives so small a graph back as it is, with no new link; lower it")
     spectrum = plan.lay_out(plan.SPECTRUM, Factoring(chain, graph.files["graph"], graph.summary))
     return graph._replace(files=graph.files | {"spectrum": spectrum})
 
