@@ -17,7 +17,7 @@ from mrlink.pipelines.scoring import Prepared
 def prepare_graph(dataset: Dataset, splits: list[dict[str, Any]] | None = None, for_training: bool = False) -> Prepared:
     """With the further files that the user's scores need. Those are worked out when a job first reads them."""
     chain, graph = dataset.chain, _matrices(dataset, splits, for_training)
-    if for_training or not any(part.needs_spectrum for each in chain.options.methods for part in each.parts or [each]):
+    if for_training or not any(score.needs_spectrum for score in chain.options.single_scores):
         return graph
     known, items = graph.summary.known_nodes, graph.summary.known_items
     if (rank := chain.options.rank) >= min(known - items, items or known):

@@ -211,6 +211,11 @@ class Options:
         return list(dict.fromkeys([*map(score_named, _names(names)), *map(method_named, combinations)]))
 
     @property
+    def single_scores(self) -> list["Score"]:
+        """The methods, with each combination's parts in its place."""
+        return [score for each in self.methods for score in each.parts or [each]]
+
+    @property
     def trains(self) -> bool:
         return self.command == "train" or (any(each.needs_model for each in self.methods) and not self.model)
 
@@ -254,7 +259,7 @@ class Options:
         """Once it is known whether EDGES are a prepared graph, which brings options of its own."""
         if self.bipartite:
             self._check_bipartite()
-        for score in sorted((score for each in self.methods for score in each.parts or [each]), key=repr):
+        for score in sorted(self.single_scores, key=repr):
             for option in self._lacking(score):
                 raise InputError(f"{score} needs {flag(option)} FILE")
 
@@ -266,7 +271,7 @@ class Options:
             raise InputError("--least-plausible needs shared neighbours, which a user and an item lack; use --pairs")
         if self.command == "evaluate" and not lists_items:
             raise InputError(f"test links join users and items, so evaluate cannot judge --via {self.via}; drop that")
-        scores = [score for each in self.methods for score in each.parts or [each]]
+        scores = self.single_scores
         check_reach(scores, lists_items)
         least = 1 if self.keep_existing and lists_items else 2 + lists_items
         if self.iterations < least and any(score.iterates for score in scores):

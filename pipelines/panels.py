@@ -16,12 +16,13 @@ def _needing_it_whole(options: Options) -> str | None:
     """The part of the work that panels cannot do, as the user wrote it."""
     if "panels" not in (field.name for field in Options.fields_of(options.command)):
         return f"mrlink {options.command}"
-    for method in dataclasses.replace(options, panels=2).methods if options.attributes is None else ():
+    if options.attributes is not None:  # before the scores, since it adds one to the defaults
+        return flag("attributes")
+    for method in dataclasses.replace(options, panels=2).methods:
         if not method.by_panels:
             return method.name if not method.parts else flag(method.name.partition(":")[0])
-    for option in ("negatives", "attributes"):
-        if getattr(options, option) is not None:
-            return flag(option)
+    if options.negatives is not None:
+        return flag("negatives")
     beside = "--top-n" if options.top_n else "--bipartite" if options.bipartite else None
     return f"--explain with {beside}" if options.explain and beside else None
 
