@@ -24,7 +24,7 @@ OURS, THEIRS = FOLDER / "ours.tsv", FOLDER / "theirs.tsv"
 @dataclasses.dataclass
 class Run:
     seconds: float
-    resident: float  # the peak, in GB, with mapped files
+    resident: float  # the peak, in GB, with mapped files; not a number where there is no /proc
     log: str
     peaks: dict  # by job: [heap, scratch disk] in GB
 
@@ -37,7 +37,7 @@ def run(*command, watch=False):
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch, tempfile.TemporaryFile("w+") as log:
         environment = os.environ | {"TMPDIR": scratch, "MRJOB_CONF": os.devnull}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode, as the libraries do
-        peaks, finished = {"resident": 0}, threading.Event()
+        peaks, finished = {"resident": float("nan")}, threading.Event()
         started = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, stderr=log, env=environment

@@ -16,6 +16,7 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mrlink.mr_jobs.core.blocks import Block, map_block
+from mrlink.mr_jobs.core.errors import InputError
 from mrlink.mr_jobs.graph.links import NO_TARGET
 from mrlink.mr_jobs.graph.schema import ReadSummary
 from mrlink.mr_jobs.task.job import BlockJob, Records
@@ -38,9 +39,23 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
         """Their lines are dropped as they are read, so nothing that is built or stored later knows of them."""
         from mrlink.mr_jobs.graph.names import Names
 
-        self.removed = Names()
+        self.removed, self.headings = Names(), []
         if path := self.side_file("removed"):
-            self.removed.add(map_block(path))
+            self.removed.add(ids := map_block(path))
+            self.headings = ids["headings"]  # they are the last of those ids
+
+    def _drop_removed(self, rows: Any) -> None:
+        from mrlink.mr_jobs.core.strings import from_strings
+
+        for end in rows.chunk.dialect.id_columns[:2]:
+            found = self.removed.find(from_strings(rows.columns[end].fill_null("")))
+            if (doubtful := found.max(initial=-1) - self.removed.count) >= -len(self.headings):
+                heading, place = self.headings[doubtful]
+                raise InputError(
+                    f"{place}: {heading!r} looks like a heading, but is also an id; if it is one to remove, put the "
+                    "line node_id above it, and if not, replace it with that line"
+                )
+            rows.drop(found >= 0, "removed lines")
 
     def map_pairs(self, pairs: Iterable[Any], step_num: int = 0) -> Records:
         from mrlink.mr_jobs.graph.census import Census, Totals
@@ -68,8 +83,8 @@ class NumberNodes(BlockJob[Reading, ReadSummary]):
         from mrlink.mr_jobs.graph.names import Names
 
         for rows in parse(chunk):
-            for end in rows.chunk.dialect.id_columns[:2] if self.removed.count else ():
-                rows.drop(self.removed.find(from_strings(rows.columns[end].fill_null(""))) >= 0, "removed lines")
+            if self.removed.count:
+                self._drop_removed(rows)
             dialect, names = rows.chunk.dialect, Names(expected=len(rows))
             sources = names.add(from_strings(rows.columns["source"]))
             targets = np.full(len(rows), NO_TARGET, np.int32)

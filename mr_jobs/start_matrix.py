@@ -48,6 +48,7 @@ class Starting(Scoring):
 class Started:
     sources: int = 0
     work: float = 0.0
+    unnamed: int = 0  # nodes
     rows: float = 0.0  # expected in the output, where lists are long
     task_work: dict[str, float] = dataclasses.field(default_factory=dict)
 
@@ -75,6 +76,8 @@ class StartMatrix(BlockJob[Starting, Started]):
         self.summary.task_work[str(task)] = float(work[first:last].sum())
         if not task:
             self.summary.sources, self.summary.work, self.summary.rows = len(sources), float(work.sum()), rows.sum()
+            unnamed = listed_nodes(self, graph, "unnamed")
+            self.summary.unnamed = 0 if unnamed is None else len(unnamed)
         cuts = (first + self._block_cuts(work[first:last], graph.panels)).tolist()
         if len(cuts) < 2 and not task:
             cuts = [0, 0]  # an empty first block still makes the header appear

@@ -48,7 +48,7 @@ class Linking:
     # Each is {"holdout": share, "seed": n} or {"before": time}. What the last one hides is the test set.
     # Holdouts that differ only in a further "fold", from 0, hide different links.
     splits: list[dict[str, Any]] = dataclasses.field(default_factory=list)
-    ignore_test_files: bool = False
+    for_training: bool = False  # the last split is then the ranker's own, and any test files stay out
     since: float | None = None  # the window of reposts
     until: float | None = None
     range_entries: int = 1 << 20
@@ -118,11 +118,12 @@ class Symmetrize(BlockJob[Linking, NoSummary]):
     def _layers(self, role: str, both_ways: bool, links: Block, counts: Counter[str]) -> Iterator[tuple[str, Block]]:
         """Sort a block's rows into the layers that they belong to."""
         settings = self.settings
-        if role == "test" and settings.ignore_test_files:
+        if role == "test" and settings.for_training:
             return
         loops, lone = (links["u"] == links["v"]) & (links["u"] >= 0), (links["v"] < 0) | (links["u"] < 0)
         counts[f"loops/{role}"] += int(loops.sum())
-        if role == "ids" or (role == "links" and not settings.splits):
+        # A user's split has no nodes without links, just as its files would have none.
+        if role == "ids" or (role == "links" and len(settings.splits) == settings.for_training):
             nodes = links["u"][loops | lone]
             yield "known" if role == "links" else "asked", {"u": nodes, "v": nodes}
         links = _where(links, ~(loops | lone))

@@ -21,7 +21,9 @@ _COMMANDS = {
     "train": "fit the learned ranker and save it",
     "prepare": "store the graph once, for later commands and for mrlink.open",
     "check": "try your Hadoop or EMR set-up with a tiny graph, before a long run",
+    "pack": "pack the libraries that tasks need, for nodes without internet access",
 }
+_WITHOUT_EDGES = {"check": "-r hadoop|emr", "pack": "-o FILE.tar.gz"}  # with what they take instead
 
 # Where a command has very many options, its help begins with these.
 _MOST_USED = {"predict": "output directed bipartite score top_k explain fill sources exclude remove summary runner"}
@@ -56,7 +58,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("--version", action="version", version=f"mrlink {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for command, purpose in _COMMANDS.items():
-        usage = "%(prog)s -r hadoop|emr [options]" if command == "check" else "%(prog)s EDGES... [options]"
+        usage = f"%(prog)s {_WITHOUT_EDGES.get(command, 'EDGES...')} [options]"
         own = commands.add_parser(
             command,
             help=purpose,
@@ -65,7 +67,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             allow_abbrev=False,
             argument_default=argparse.SUPPRESS,
         )
-        if command != "check":
+        if command not in _WITHOUT_EDGES:
             own.add_argument(
                 "edges",
                 nargs="+",
@@ -91,10 +93,6 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             groups[group].add_argument(*names, help=text, **extra)
         if command == "evaluate":
             groups["output"].add_argument("--json", action="store_true", help="print JSON instead of a table")
-    purpose = "pack the libraries that tasks need, for nodes without internet access"
-    commands.add_parser("pack", help=purpose, description=purpose, argument_default=argparse.SUPPRESS).add_argument(
-        "-o", "--output", action=_Value, required=True, metavar="FILE.tar.gz"
-    )
     return parser, commands.choices
 
 
@@ -123,11 +121,6 @@ def _execute(arguments: list[str]) -> None:
         if arguments[at].endswith("columns") and arguments[at + 1].startswith("-,"):
             arguments[at : at + 2] = ["=".join(arguments[at : at + 2])]
     command, keywords = arguments[0], _parse(commands[arguments[0]], arguments[1:])
-    if command == "pack":
-        from mrlink.pipelines.runners.shipping import pack_libraries
-
-        print(pack_libraries(keywords["output"]), file=sys.stderr)
-        return
     if command == "split" and "output" not in keywords:
         raise InputError("split needs -o DIR")
     edges, as_json = keywords.pop("edges", None), keywords.pop("json", False)

@@ -2,19 +2,14 @@
 
 import json
 import os
-from typing import IO, TYPE_CHECKING, Any
+from typing import Any
 
 from mrlink.mr_jobs.core.storage import is_uri, may_be_one_file
 from mrlink.mr_jobs.formats.compression import without_compression
-from mrlink.mr_jobs.formats.evidence import check_skipped
-from mrlink.mr_jobs.formats.names import heads_items
-from mrlink.pipelines.chain import Chain, SideFile, Stage, fingerprint
+from mrlink.pipelines.chain import Chain, Stage, fingerprint
 from mrlink.pipelines.inputs import InputFile
 from mrlink.pipelines.launch import Feed, Launch, Memory
-from mrlink.pipelines.listing import read_each, unchanged
-
-if TYPE_CHECKING:
-    from mrlink.mr_jobs.formats.rows import Rows
+from mrlink.pipelines.listing import unchanged
 
 _CHUNKS_PER_CORE = 4
 _INPUT_CHARACTERS = 3000  # for the names of files on Hadoop's command line; an EMR step may have 10,240 in all
@@ -100,44 +95,3 @@ def _is_plain(uri: str) -> bool:
     """Hadoop would skip a hidden file, pick a codec by the ending, and cut the URI at a comma."""
     name = uri.rpartition("/")[2]
     return not name.startswith(("_", ".")) and without_compression(name) == name.lower() and "," not in uri
-
-
-def _of_its_kind(rows: "Rows") -> Any:
-    """For a list that may hold users or items. Its heading says which."""
-    from mrlink.mr_jobs.formats.marks import marked
-
-    dialect, ids = rows.chunk.dialect, rows.columns["source"]
-    if not dialect.bipartite:
-        return ids
-    are_items = heads_items(dialect.header_names[dialect.positions["source"]]) if dialect.header_names else None
-    if are_items is None:
-        raise dialect.error("its ids could be those of users or of items; begin it with the line user, or item")
-    return marked(ids) if are_items else ids
-
-
-def read_ids(chain: Chain, files: list[InputFile]) -> tuple[SideFile | None, int]:
-    """A list of ids as a side file, and how many there are."""
-    if not files:
-        return None, 0
-    import pyarrow as pa
-
-    from mrlink.mr_jobs.core.blocks import save_block
-    from mrlink.mr_jobs.core.strings import from_strings
-    from mrlink.mr_jobs.formats.marks import marked
-    from mrlink.mr_jobs.formats.reader import file_chunks, parse
-
-    def rows_in(number: int, stream: IO[bytes]) -> list[Any]:
-        return [rows for chunk in file_chunks(stream, files[number].dialect) for rows in parse(chunk)]
-
-    with unchanged(chain, found := [file.found for file in files]):
-        of_each_file = list(read_each(chain, found, rows_in))
-    columns, headings = [], []
-    for file, parsed in zip(files, of_each_file):
-        check_skipped(file.dialect, sum(rows.dropped["skipped lines"] for rows in parsed), sum(map(len, parsed)))
-        columns += [_of_its_kind(rows) if file.dialect.tag else rows.columns["source"] for rows in parsed]
-        if file.dialect.width == 1:  # what looked like a heading is an id after all, if the graph has it
-            heading = pa.array(file.dialect.header_names, pa.string())
-            headings.append(marked(heading) if file.dialect.items else heading)
-    ids = pa.chunked_array(columns + headings, pa.string()).unique()
-    listed = len(pa.chunked_array(columns, pa.string()).unique())
-    return chain.side_file(lambda path: save_block(path, from_strings(ids))), listed

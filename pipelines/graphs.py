@@ -99,6 +99,10 @@ def summarize(dataset: Dataset, graph: GraphSummary) -> None:
     if options.remove is not None:
         removed = dropped.get("removed lines", 0)
         note("dropped", f"{counted(removed, 'row')} with an id in --remove", removed_rows=removed)
+        if dataset.remove and not removed:
+            dataset.chain.progress.warn(
+                f"{dataset.remove[0].dialect.name}: --remove has no id of the input; check their form"
+            )
     if options.max_degree is not None:
         text = f"{counted(graph.removed_nodes, 'node')} removed by --max-degree {options.max_degree}"
         note("dropped", text, nodes_above_max_degree=graph.removed_nodes)

@@ -22,6 +22,7 @@ ALL_SCORES = "<scores>"  # in a help text; the command fills in their names
 _RUNS = "predict score split evaluate train"
 _ALL = f"{_RUNS} prepare"
 _ON_CLUSTERS = f"{_ALL} check"
+_WRITING = f"{_ON_CLUSTERS} pack"
 _GRAPH = "predict score evaluate train prepare"
 _SCORING = "predict score evaluate"
 _RULED = "predict evaluate"
@@ -67,13 +68,13 @@ class Options:
     command: str
 
     # fmt: off
-    output: Any = _option("output", _ON_CLUSTERS, "a file, a folder or a cluster URI; for evaluate, its table as .csv, .md, .tex or .json", short="-o", metavar="PATH")
+    output: Any = _option("output", _WRITING, "a file, a folder or a cluster URI; for evaluate, its table as .csv, .md, .tex or .json", short="-o", metavar="PATH")
     format: str | None = _option("output", "predict score", "by default, from the extension of -o", choices=OUTPUT_FORMATS)
     report: Any = _option("output", "evaluate", "write an HTML page with plots", metavar="FILE.html")
     plots: Any = _option("output", "evaluate", "write each plot as SVG and as PDF into this new folder", metavar="DIR")
     examples: Any = _option("output", "train", "write the rows that it trains on: source, target, label and features", metavar="FILE")
-    summary: Any = _option("output", _ON_CLUSTERS, "write the run's counts, times and figures, for machines", metavar="FILE.json")
-    quiet: bool = _option("output", _ON_CLUSTERS, "no progress and no summary", False, short="-q")
+    summary: Any = _option("output", _WRITING, "write the run's counts, times and figures, for machines", metavar="FILE.json")
+    quiet: bool = _option("output", _WRITING, "no progress and no summary", False, short="-q")
 
     score: Any = _option("scores", _SCORING, f"any of {ALL_SCORES} (default: {','.join(DEFAULT_SCORES)}; with --attributes also attr, and with --bipartite only the first; evaluate compares most of them)", action="append", metavar="NAME,...")
     top_k: int = _option("scores", "predict evaluate", "suggestions for each node", Scoring.top_k, int, _POSITIVE, metavar="K")
@@ -258,6 +259,7 @@ _ONE_OF = {
     "evaluate": ("holdout", "before", "test", "keep_existing"),
     "train": ("output", "examples"),
     "prepare": ("output",),
+    "pack": ("output",),
 }
 
 

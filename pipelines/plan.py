@@ -47,9 +47,9 @@ PREPARE = [
 PREDICT = [
     START := Stage(StartMatrix, "start matrix", Pass.start_matrix),
     OWN_LINKS := Stage(SourceRows, "source rows", Pass.source_rows),  # left out with one panel
-    MULTIPLY := Stage(PPRMultiply, "multiply", Pass.multiplies),  # left out if no score needs it
+    Stage(PPRMultiply, "multiply", Pass.multiplies),  # left out if no score needs it
     HUBS := Stage(PPRHubs, "hub vectors", Pass.hub_vectors),  # left out with one panel
-    JOIN := Stage(PPRJoin, "multiply", Pass.joins),  # in place of MULTIPLY, with several panels
+    JOIN := Stage(PPRJoin, "multiply", Pass.joins),  # in place of those multiplies, with several panels
     Stage(TopK, "neighbour pairs and top K", Pass.write_lists),
 ]
 

@@ -10,7 +10,8 @@ from mrlink.mr_jobs.symmetrize import most_entries_in_hand
 from mrlink.pipelines import sizing
 from mrlink.pipelines.chain import Job, Side, Stage
 from mrlink.pipelines.dataset import Dataset
-from mrlink.pipelines.feeding import Reading, read_ids
+from mrlink.pipelines.feeding import Reading
+from mrlink.pipelines.id_lists import read_ids
 from mrlink.pipelines.launch import Launch, Memory
 from mrlink.pipelines.panels import choose
 
@@ -61,7 +62,7 @@ class Preparing:
     def symmetrize(self, stage: Stage, nodes: Job[ReadSummary]) -> Job[Any]:
         dataset, options, read = self.dataset, self.dataset.chain.options, nodes.finish()
         settings: dict[str, Any] = {"directed": dataset.directed, "weighted": options.weighted, "splits": self.splits}
-        settings |= {"carry_weights": options.command == "split", "ignore_test_files": self.for_training}
+        settings |= {"carry_weights": options.command == "split", "for_training": self.for_training}
         settings |= {"since": dataset.window.since, "until": dataset.window.until}
         lines = sum(read.lines.values())
         tasks = dataset.chain.runner.tasks(lines, sizing.LINKS_PER_REDUCER)

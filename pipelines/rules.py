@@ -2,10 +2,11 @@
 
 from mrlink.mr_jobs.analysis.excluded_pairs import Excluded
 from mrlink.mr_jobs.formats.evidence import check_skipped
+from mrlink.mr_jobs.start_matrix import Started
 from mrlink.pipelines import plan
 from mrlink.pipelines.chain import Job
 from mrlink.pipelines.dataset import Dataset
-from mrlink.pipelines.feeding import read_ids
+from mrlink.pipelines.id_lists import read_ids
 from mrlink.pipelines.progress import counted
 from mrlink.pipelines.scoring import Pass
 
@@ -16,7 +17,8 @@ class Rules:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self.sources, self.source_count = read_ids(dataset.chain, dataset.sources)
-        self.targets, self.unnamed = (read_ids(dataset.chain, each)[0] for each in (dataset.targets, dataset.unnamed))
+        self.targets, _ = read_ids(dataset.chain, dataset.targets)
+        self.unnamed, self._unnamed_count = read_ids(dataset.chain, dataset.unnamed)
         self._excluded: Job[Excluded] | None = None
 
     def apply(self, scoring: Pass) -> None:
@@ -24,6 +26,17 @@ class Rules:
         self._excluded = plan.lay_out(plan.EXCLUDE, scoring, files=files) if files else None
         scoring.side |= {name: getattr(self, name) for name in ("sources", "targets", "unnamed")}
         scoring.side["excluded"] = self._excluded
+
+    def note_ids(self, started: Started) -> None:
+        """How many of those that were listed are in the graph."""
+        progress = self.dataset.chain.progress
+        if (unknown := self.source_count - started.sources) > 0:
+            text = f"{counted(unknown, 'id')} of {self.source_count:,} not in the graph"
+            progress.note("sources", text, unknown_sources=unknown)
+        if self._unnamed_count and not started.unnamed:
+            progress.warn(f"{self.dataset.unnamed[0].dialect.name}: --unnamed has no id of the graph; check their form")
+        if self.unnamed:
+            progress.note("unnamed", f"{counted(started.unnamed, 'node')} of the graph", unnamed=started.unnamed)
 
     def note_exclusions(self) -> None:
         """This reads their files."""

@@ -66,7 +66,7 @@ class Pass:
         launch = Launch(
             stage.job, [stage.title], settings, mappers=self.tasks, memory=Memory(heap=100 * self.graph.nodes)
         )
-        side: dict[str, Any] = {name: self.side.get(name) for name in ("graph", "sources")}
+        side: dict[str, Any] = {name: self.side.get(name) for name in ("graph", "sources", "unnamed")}
         if self.choice.get("tries_out"):
             launch.memory, side = self.memory, self.side
         self.start: Job[Started] = self.chain.job(launch, feed, **side)

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 FOLLOWS = ROOT / "data_samples" / "follows.tsv"
 REPOSTS = ROOT / "data_samples" / "reposts.tsv"
 COMMAND = [sys.executable, "-m", "mrlink"]
+LINUX_ONLY = pytest.mark.skipif(sys.platform != "linux", reason="the test itself needs /proc or /dev/full")
 
 
 class Outcome(NamedTuple):

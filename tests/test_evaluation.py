@@ -14,7 +14,7 @@ from sklearn.metrics import ndcg_score, precision_recall_curve, roc_auc_score
 import mrlink
 from benchmarks.published import CITESEER_MRR, CLASSIC_AUC
 from mrlink.mr_jobs.analysis.metrics import auc
-from mrlink.pipelines.commands import evaluate
+from mrlink.pipelines import analyses
 from mrlink.pipelines.report.results import attachment_exponent
 from tests.helpers import FOLLOWS, REPOSTS, ROOT, cli, links, random_links, refusal, rows_of, write
 from tests.reference import Reference, round36
@@ -152,7 +152,7 @@ def test_no_test_link_or_later_repost_can_change_a_score(monkeypatch):
         return judge(scorer, truth, lists, sources)
 
     monkeypatch.setattr(metrics, "judge_lists", spy)
-    monkeypatch.setattr(evaluate.Trial, "_sweep", lambda *_: None)
+    monkeypatch.setattr(analyses.AllPairs, "sweep", lambda *_: None)
     for future in (1, 2):
         later = [("n1", "newcomer"), *random_links(future, 60 * future, 100)]
         files = [
@@ -221,7 +221,7 @@ def test_sampled_curves_use_every_test_link(monkeypatch, directed):
     graph = list(nx.powerlaw_cluster_graph(2500, 4, 0.5, seed=1).edges)
     options = {"holdout": 0.1, "score": "ppr,ra,pa", "directed": directed}
     exact = mrlink.evaluate(graph, **options)
-    monkeypatch.setattr(evaluate, "_WHOLE_ROW_WORK", 1)
+    monkeypatch.setattr(analyses, "_WHOLE_ROW_WORK", 1)
     sampled = mrlink.evaluate(graph, **options)
     assert (exact["all_pairs"]["sampled"], sampled["all_pairs"]["sampled"]) == (False, True)
     assert sampled["all_pairs"]["test_links"] == exact["all_pairs"]["test_links"]
@@ -298,6 +298,16 @@ def test_given_predictions_are_judged_as_our_own(directed, score):
     assert found["file"] == found["in-memory"] == pytest.approx(found[score])
     assert summary["counts"]["file unknown"] == 1
     assert summary["counts"]["file training"] > 100
+
+
+@pytest.mark.parametrize("header", ["", "source,target,negative_source,other\n"])
+def test_own_negatives_are_not_taken_for_shared_ones(header):
+    given = [links("1-2 2-3 3-4 4-5"), "--test", links("1-3 2-4", "test.tsv"), "--negatives"]
+    assert "most of its pairs are test links" in refusal(
+        "evaluate", *given, write("own.csv", header + "1,3,1,5\n1,3,1,4\n2,4,2,5\n")
+    )
+    shared = write("shared.csv", "negative_source,negative_target\n1,5\n2,5\n")
+    assert json.loads(cli("evaluate", *given, shared, "--json").out)["methods"]["cn"]["mrr"] == 1
 
 
 def test_faulty_predictions_are_refused():

@@ -135,6 +135,13 @@ def test_in_a_sparse_graph_it_sees_beyond_three_hops():
     assert found["methods"]["ppr"]["auc"] < 0.51 < 0.9 < found["methods"]["learned"]["auc"]
 
 
+def test_accounts_without_any_link_get_a_low_chance():
+    graph = nx.barabasi_albert_graph(400, 1, seed=1)
+    graph.add_nodes_from(range(400, 4000))
+    pairs = [(1000, other) for other in range(400)]
+    assert sum(mrlink.score(graph, pairs, score="learned")["learned"].to_pylist()) < 0.05  # the links that it lacks
+
+
 def test_a_costly_feature_is_used_only_where_it_pays(monkeypatch):
     monkeypatch.setattr(learning, "_LEAST_SOURCES", 1000)
     monkeypatch.setattr(learning, "_LINKS", 1000)

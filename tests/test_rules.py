@@ -82,6 +82,71 @@ def test_removed_ids_are_as_if_they_had_never_been_there():
     assert cli("predict", FOLLOWS, "--remove", write("none.txt", "")).out == cli("predict", FOLLOWS).out
 
 
+@pytest.mark.parametrize("option", ["--remove", "--unnamed"])
+@pytest.mark.parametrize(
+    "content",
+    ["Closed accounts\n\nuser_id,reason\nstar_mei,spam\n", "sep=;\nreason;id\nspam;star_mei\n", "closed\nstar_mei\n"],
+)
+def test_a_list_to_hide_as_people_save_it(option, content):
+    command = ["predict", FOLLOWS, "--explain", option]
+    assert cli(*command, write("list.csv", content)).out == cli(*command, write("plain.txt", "star_mei\n")).out
+
+
+@pytest.mark.parametrize("option", ["--remove", "--unnamed"])
+def test_a_list_to_hide_is_never_missed_in_silence(option):
+    for content in ("star_mei,spam\nride_jo,left\n", "closed_on\tlogin\nMonday\tstar_mei\n"):
+        assert "none is named id" in refusal("predict", FOLLOWS, option, write("list.csv", content))
+    assert "none is named id" in refusal("predict", links("1-2 2-3"), option, write("list.csv", "1 spam\n2 left\n"))
+    assert f"{option} has no id of the" in cli("predict", FOLLOWS, option, write("list.csv", "@star_mei\n")).err
+    assert "has no id" not in cli("predict", FOLLOWS, option, write("list.csv", "id\nstar_mei\n@x\n")).err
+
+
+def test_a_heading_that_is_also_an_account_is_not_guessed_at():
+    graph = write("links.tsv", [("source", "target"), ("a", "user"), ("user", "b"), ("a", "c"), ("c", "d"), ("e", "c")])
+
+    def sources(content):
+        return {row[0] for row in cli("predict", graph, "--remove", write("gone.txt", content)).rows}
+
+    message = refusal("predict", graph, "--remove", write("gone.txt", "user\ne\n"))
+    assert "gone.txt, line 1: 'user' looks like a heading, but is also an id" in message
+    assert sources("node_id\ne\n") == {"a", "b", "c", "d", "user"}
+    assert sources("node_id\nuser\ne\n") == {"a", "d"}
+
+
+@pytest.mark.parametrize("cut", [{"top_n": 9}, {"threshold": 0.5}])
+def test_a_pair_that_one_end_may_not_get_is_listed_under_the_other(cut):
+    def pairs(**rules):
+        return sorted(rows_of(mrlink.predict(links("a-x b-x c-x"), score="cn", **cut, **rules).select([0, 1])))
+
+    assert pairs(dismissed=[("a", "b"), ("c", "a")]) == [("a", "c"), ("b", "a"), ("b", "c")]
+    assert pairs(attributes={"id": ["a", "c"], "city": ["p", "q"]}, same="city") == [("b", "a"), ("b", "c")]
+
+
+def test_every_rule_gives_the_same_under_the_local_runner():
+    table = write("cities.tsv", [("id", "city"), *CITIES])
+    rules = [
+        "--attributes",
+        table,
+        "--same",
+        "city",
+        "--fill",
+        "--dismissed",
+        write("no.tsv", LINKS[::2]),
+        "--directed",
+    ]
+    rules += ["--remove", write("gone.txt", "n1\n"), "--unnamed", write("private.txt", "n2\nn4\n"), "--score", "ppr,ra"]
+    for command, *more in (["predict", "--explain"], ["evaluate", "--holdout", 0.2, "--json"]):
+        words = command, write("links.tsv", LINKS), *rules, *more
+        assert cli(*words, "-r", "local", "--tasks", 2).out == cli(*words).out
+
+
+def test_pack_writes_a_summary(monkeypatch):
+    monkeypatch.setattr("mrlink.pipelines.runners.shipping.LIBRARIES", ["xxhash"])
+    assert "upload_archives" in cli("pack", "-o", "libraries.tar.gz", "--summary", "run.json").err
+    assert list(json.loads(Path("run.json").read_text())["seconds"]["steps"]) == ["pack the libraries"]
+    assert "pack needs --output" in refusal("pack")
+
+
 def test_a_list_to_remove_says_whether_it_holds_users_or_items():
     graph = write("ratings.tsv", [("user", "item"), (1, 1), (1, 2), (2, 1), (2, 3), (3, 1), (3, 4)])
 

@@ -13,7 +13,7 @@ import mrlink
 from mrlink.mr_jobs.core.kernel_cache import cache_folder
 from mrlink.mr_jobs.formats import reader
 from mrlink.pipelines.folders import temporary_folder
-from tests.helpers import COMMAND, FOLLOWS, cli, links, random_links, refusal, spawn, write
+from tests.helpers import COMMAND, FOLLOWS, LINUX_ONLY, cli, links, random_links, refusal, spawn, write
 
 
 def test_files_of_ids_and_pairs_add_up():
@@ -163,7 +163,9 @@ def test_kernels_are_not_kept_where_others_could_change_them(monkeypatch):
     assert not kept_in("own")
 
 
-@pytest.mark.parametrize("name", ["/dev/fd/1", "/dev/stdout", "/proc/self/fd/1", "link", "-"])
+@pytest.mark.parametrize(
+    "name", ["/dev/fd/1", "/dev/stdout", pytest.param("/proc/self/fd/1", marks=LINUX_ONLY), "link", "-"]
+)
 @pytest.mark.parametrize("redirect", [">>", ">"])
 def test_an_open_file_is_appended_to(name, redirect):
     os.symlink("/dev/fd/1", "link")
@@ -172,6 +174,7 @@ def test_an_open_file_is_appended_to(name, redirect):
     assert Path("log").read_bytes() == b"before\n" + cli("predict", "links.tsv").out + b"after\n"
 
 
+@LINUX_ONLY
 @pytest.mark.parametrize("arguments", ["evaluate --holdout 0.3 --score cn", "predict", "predict --plan"])
 def test_a_full_standard_output_is_one_line(arguments):
     with open("/dev/full", "w") as full:
@@ -180,6 +183,7 @@ def test_a_full_standard_output_is_one_line(arguments):
     assert (process.returncode, b"the disk is full" in line) == (1, True)
 
 
+@LINUX_ONLY
 def test_ctrl_c_during_start_up_is_one_line():
     graph = write("links.tsv", random_links(1, 20_000, 200_000))
     for pause in (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45):

@@ -67,11 +67,8 @@ class OwnNegatives(BlockJob[Contrasting, RankedAlone]):
         self.advance(chunk.size)
 
     def _scores(self, u: Array, v: Array) -> Array:
-        """[pair, method]. A pair that is not in the graph scores 0."""
-        scores, usable = np.zeros((len(u), len(self.suggester.methods))), (u >= 0) & (v >= 0) & (u != v)
-        found = self.scorer.pairs(self.suggester.methods, u[usable].astype(NODE), v[usable].astype(NODE))
-        scores[usable] = np.column_stack(list(found.values()))
-        return scores
+        """[pair, method]."""
+        return np.column_stack(list(self.suggester.pairs(u, v).values()))
 
     def fold(self, blocks: list[Block]) -> Block:
         from mrlink.mr_jobs.scores.statistics import summed_by_value

@@ -118,7 +118,7 @@ class PairCurves(BlockJob[Analysing, Curves]):
                 found["curve"] = metrics.precision_recall(levels, true, pairs, in_full)
                 found["top"] = metrics.precision_of_top(true, pairs, self.directions)
                 found |= {"chance": metrics.chance_by_count(levels, true, pairs)} if method.counts else {}
-                if method.needs_model and self.scorer.model and self.scorer.model["gives chances"]:
+                if method.gives_chances(self.scorer):
                     found["calibration"] = metrics.calibration(levels[1:], true[1:], pairs[1:])
             self.summary.methods[method.name] = found
         self.summary.pairs, self.summary.test_links = total["pairs"], int(true.sum())

@@ -31,6 +31,7 @@ class Contrasting(Scoring):
 
 @dataclasses.dataclass
 class Ranked:
+    test_links: float = 0  # among the negatives
     methods: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
 
@@ -62,13 +63,15 @@ class RankNegatives(BlockJob[Contrasting, Ranked]):
             counts = rows.values if side == "negatives" else np.ones(len(rows.indices))
             for method, scores in scorer.pairs(self.suggester.methods, *pairs_of(rows, sources)).items():
                 result |= nest(f"{side}/{method}", {"scores": scores, "counts": counts})
+        rows = scorer.graph.rows("negatives", sources)
+        result["tested"] = float(rows.values @ scorer.entries("test", *pairs_of(rows, sources), values="none"))
         self.advance(block["work"])
         yield key, result
 
     def fold(self, blocks: list[Block]) -> Block:
         from mrlink.mr_jobs.scores.statistics import summed_by_value
 
-        result: Block = {}
+        result: Block = {"tested": sum(block["tested"] for block in blocks)}
         for prefix in (f"{side}/{name}" for side in _SIDES for name in self.settings.names):
             columns = [
                 np.concatenate([block[f"{prefix}/{column}"] for block in blocks]) for column in ("scores", "counts")
@@ -78,13 +81,14 @@ class RankNegatives(BlockJob[Contrasting, Ranked]):
 
     def reducer_rank(self, _: str, blocks: Iterable[Block]) -> None:
         [total] = folded(self.fold, blocks)
+        directions = 2 - self.suggester.scorer.graph.directed
+        self.summary.test_links = total["tested"] / directions
         for name in self.settings.names:
             sides = [unnest(f"{side}/{name}", total) for side in _SIDES]
             levels = np.unique(np.concatenate([[0.0], *(side["scores"] for side in sides)]))
             # An undirected pair was scored from both ends, and each counts one half.
             true, false = (
-                np.bincount(np.searchsorted(levels, side["scores"]), side["counts"], len(levels))
-                / (2 - self.suggester.scorer.graph.directed)
+                np.bincount(np.searchsorted(levels, side["scores"]), side["counts"], len(levels)) / directions
                 for side in sides
             )
             false[np.searchsorted(levels, 0)] += max(self.settings.negatives - false.sum(), 0)

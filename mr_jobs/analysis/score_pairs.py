@@ -50,17 +50,14 @@ class ScorePairs(BlockJob[PairScoring, Written]):
             ids = {end: from_strings(rows.columns[end]) for end in ("source", "target")}
             u, v = (scorer.graph.find(names) for names in ids.values())
             known = (u >= 0) & (v >= 0)
-            usable = known & (u != v)
-            counts = {"unknown_pairs": int((~known).sum()), "self_pairs": int((known & ~usable).sum())}
-            u, v = u[usable].astype(NODE), v[usable].astype(NODE)
-            counts["linked_pairs"] = int(np.count_nonzero(scorer.entries("out", u, v, values="none")))
+            linked = scorer.entries("out", u[known].astype(NODE), v[known].astype(NODE), values="none")
+            counts = {"unknown_pairs": int((~known).sum()), "self_pairs": int((known & (u == v)).sum())}
+            counts["linked_pairs"] = int(np.count_nonzero(linked))
             block = nest("source", ids["source"]) | nest("target", ids["target"])
             block["counts"] = counts | {"skipped_lines": rows.dropped["skipped lines"]}
             block["integer type"] = rows.integer_type if len(sizes) == 1 else None  # several files may differ
-            found = scorer.pairs(self.suggester.methods, u, v)
-            for method, scores in found.items():
-                block[f"scores/{method}"] = np.zeros(len(usable))
-                block[f"scores/{method}"][usable] = as_printed(scores, method.in_full(scorer.graph))
+            for method, scores in self.suggester.pairs(u, v).items():
+                block[f"scores/{method}"] = as_printed(scores, method.in_full(scorer.graph))
             yield self.key_for(f"{file:06d}-{start:015d}-{number:08d}-{section:04d}", share), block
         self.advance(chunk.size)
 

@@ -61,11 +61,13 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
     _check_complete(dialect, positions)
     if "time" in dialect.positions and not dialect.date_order:
         dialect.date_order = settle_date_order(pa.array(table[positions["time"]], pa.string()))
+    if dialect.hides and not known.names_ids(names, "ids"):
+        _check_is_one_column(dialect, table)
     if dialect.role == "ids" or dialect.trusted:
         dialect.numbered &= _mostly_numbers(set(table[positions["source"]]) - MISSING) and not dialect.trusted
         return
     ids = look_at_ids(dialect, *(table[positions[end]] for end in dialect.id_columns))
-    if dialect.role == "negatives" and (own := known.own_negative(names)):
+    if dialect.role == "negatives" and (own := known.own_negative(names)) and positions["source"] not in own:
         dialect.positions |= zip(OWN_NEGATIVE, own)
         dialect.items = ["target", OWN_NEGATIVE[1]] * dialect.bipartite
         return
@@ -77,6 +79,16 @@ def settle_columns(dialect: Dialect, names: Sequence[str], rows: list[list[str]]
         dialect.likely_columns = _likely_columns(below_any_header, range(len(table)))
         dialect.next_could_be_ids = _next_could_be_ids(positions, table)
         dialect.first_counts_rows = dialect.next_could_be_ids and _counts_up(table[min(positions.values())])
+
+
+def _check_is_one_column(dialect: Dialect, table: list[Column]) -> None:
+    """No header says which column of a list holds its ids, so it must not look as if it had several."""
+    gap = r"[,;|]|^\d+ " if dialect.numbered else "[,;|]"
+    if len(table) > 1 or 2 * sum(bool(re.search(gap, field)) for field in table[0]) > len(table[0]):
+        raise dialect.error(
+            "it may have several columns, and none is named id; give it a header such as id,reason, or only id if "
+            "each line is one"
+        )
 
 
 def _positions(dialect: Dialect, table: list[Column], implied: Sequence[str]) -> dict[str, int]:

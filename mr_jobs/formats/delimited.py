@@ -194,7 +194,7 @@ def _read_line_by_line(chunk: Chunk) -> Rows:
             "has an unclosed quote; if fields span lines, pass --multiline; if it is part of an id, pass --no-quotes",
         )
     if not dialect.lists:  # else it is a node without neighbours
-        rows.reject(rows.columns["width"] < len(dialect.id_columns), "has one field, but a link needs two ids")
+        rows.reject(rows.columns["width"] < len(dialect.id_columns[:2]), "has one field, but a link needs two ids")
     if dialect.attributes:
         _read_attributes(rows)
     elif not dialect.columns and dialect.format == "edges":

@@ -38,7 +38,7 @@ _FORMAT_NAMES = {
 class Dialect:
     name: str  # as the user knows the file
     role: str = "links"  # links, reposts, attributes, test, negatives, exclude, pairs, predictions or ids
-    tag: str = ""  # tells apart the files of one role: ONE_WAY, or the name of a method
+    tag: str = ""  # tells apart the files of one role: their option, or the name of a method
     wanted: list[str] = dataclasses.field(default_factory=list)  # weight and time, to be read if the file has them
     needed: list[str] = dataclasses.field(default_factory=list)  # those of them that it must have
     positive_weights: bool = False
@@ -104,6 +104,11 @@ class Dialect:
         if self.role in ("ids", "attributes"):
             return ("source",)
         return ("source", "target", *OWN_NEGATIVE) if OWN_NEGATIVE[0] in self.positions else ("source", "target")
+
+    @property
+    def hides(self) -> bool:
+        """Whether it lists nodes that must not be shown. An id that is misread there would be shown, unnoticed."""
+        return self.role == "ids" and bool(self.tag)
 
     @property
     def has_own_header(self) -> bool:

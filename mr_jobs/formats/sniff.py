@@ -156,7 +156,7 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
         return dialect.delimiter
     splits = {delimiter: _split(lines[:100], dialect, delimiter) for delimiter in _DELIMITERS}
     if dialect.role == "ids":  # one id a line, unless a header, tabs or numbers say that there are more columns
-        named = [d for d in _DELIMITERS[:-1] if splits[d] and len(splits[d][0]) > 1 and names_ids(splits[d][0], "ids")]
+        named = [d for d in _DELIMITERS[:-1] if _has_header_of_ids(splits[d])]
         numbered = [
             d for d in ";," if len(splits[d]) > 1 and all(row[1:] and are_numbers(row[:1]) for row in splits[d][1:])
         ]
@@ -192,6 +192,11 @@ def _pick_delimiter(lines: list[_Line], dialect: Dialect) -> str:
             )
             raise dialect.error(f"its fields could be separated by {best!r} or by {other!r}; {remedy}")
     return best if merit(best)[2] else "\t"
+
+
+def _has_header_of_ids(rows: list[list[str]]) -> bool:
+    """Of several columns, and perhaps below a title."""
+    return any(len(row) > 1 and names_ids(row, "ids") for row in rows[:MAX_TITLE_LINES])
 
 
 def _sniff_matrix_market(banner: _Line, content: list[_Line], dialect: Dialect) -> None:

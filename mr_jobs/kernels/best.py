@@ -13,7 +13,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.instructions import fresh_byte, larger, prefetch
 from mrlink.mr_jobs.kernels.jit import helper, inline, kernel, wide
-from mrlink.mr_jobs.kernels.matrix import rounded, row_of
+from mrlink.mr_jobs.kernels.matrix import entry_of, rounded, row_of
 
 NOT_A_TARGET, RULED_OUT = 1, 2
 _SLACK = 1 - 2.0**-34  # anything that rounds up to x is above x * _SLACK
@@ -78,6 +78,14 @@ def _is_outside(groups: Matrix, u: int, v: int) -> bool:
     return bool(groups.indptr[u] < groups.indptr[u + 1])
 
 
+@helper
+def _may_get(excluded: Matrix, groups: Matrix, u: int, v: int) -> bool:
+    """As far as the rules go that need not hold both ways."""
+    if len(excluded.indptr) and entry_of(excluded, u, v):
+        return False
+    return not (len(groups.indptr) and _is_outside(groups, u, v))
+
+
 @inline
 def is_barred(best: Best, v: int) -> bool:
     if len(best.groups.indptr) and _is_outside(best.groups, best.source[0], v):
@@ -85,7 +93,8 @@ def is_barred(best: Best, v: int) -> bool:
     if best.barred[v] or not len(best.mirror):
         return bool(best.barred[v])
     u = best.source[0]
-    return bool(best.mirror[v] < best.mirror[u] and not best.barred[u] & NOT_A_TARGET)
+    comes_first = best.mirror[v] < best.mirror[u] and not best.barred[u] & NOT_A_TARGET
+    return bool(comes_first and _may_get(best.excluded, best.groups, wide(v), wide(u)))
 
 
 @inline

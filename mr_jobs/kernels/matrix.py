@@ -19,6 +19,28 @@ def value_at(matrix: Matrix, position: int) -> float:
 
 
 @inline
+def last_at_most(indices: Array, low: int, at: int, node: int) -> int:
+    """The last position in [low, at] that holds node or less, else low - 1. Gallops, so a hub's row is not read."""
+    step = 1
+    while at - step >= low and indices[at - step] > node:
+        at, step = at - step, step * 2
+    while step > 1:
+        step //= 2
+        if at - step >= low and indices[at - step] > node:
+            at -= step
+    return at - 1
+
+
+@inline
+def entry_of(matrix: Matrix, u: int, v: int) -> float:
+    """Or 0. The row must be sorted."""
+    low, at = matrix.indptr[u], matrix.indptr[u + 1] - 1
+    if at >= low and matrix.indices[at] > v:
+        at = last_at_most(matrix.indices, low, at, v)
+    return value_at(matrix, at) if at >= low and matrix.indices[at] == v else 0.0
+
+
+@inline
 def rounded(score: float) -> float:
     """To 36 significant bits, half to even, so that rounding noise does not break ties."""
     bits = np.float64(score).view(np.int64)

@@ -4,23 +4,10 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.core.sparse import Matrix
 from mrlink.mr_jobs.kernels.instructions import larger
 from mrlink.mr_jobs.kernels.jit import inline, kernel
-from mrlink.mr_jobs.kernels.matrix import row_of, value_at
+from mrlink.mr_jobs.kernels.matrix import entry_of, last_at_most, row_of
 from mrlink.mr_jobs.kernels.paths import Paths, divisor_of, is_divided, path_term, terms_of
 
 _MOST_SHARED = 256  # users of two items. Those with the fewest items come first, and add most
-
-
-@inline
-def _last_at_most(indices: Array, low: int, at: int, node: int) -> int:
-    """The last position in [low, at] that holds node or less, else low - 1. Gallops, so a hub's row is not read."""
-    step = 1
-    while at - step >= low and indices[at - step] > node:
-        at, step = at - step, step * 2
-    while step > 1:
-        step //= 2
-        if at - step >= low and indices[at - step] > node:
-            at -= step
-    return at - 1
 
 
 @inline
@@ -30,9 +17,9 @@ def next_shared(one: Matrix, u: int, i: int, other: Matrix, v: int, j: int) -> t
         if one.indices[i] == other.indices[j]:
             return i, j
         if one.indices[i] > other.indices[j]:
-            i = _last_at_most(one.indices, one.indptr[u], i, other.indices[j])
+            i = last_at_most(one.indices, one.indptr[u], i, other.indices[j])
         else:
-            j = _last_at_most(other.indices, other.indptr[v], j, one.indices[i])
+            j = last_at_most(other.indices, other.indptr[v], j, one.indices[i])
     return -1, -1
 
 
@@ -112,7 +99,4 @@ def strongest_items(
 def entries(matrix: Matrix, sources: Array, targets: Array, values: Array) -> None:
     """The matrix's value for each pair, or 0."""
     for pair in range(len(sources)):
-        low, at = matrix.indptr[sources[pair]], matrix.indptr[sources[pair] + 1] - 1
-        if at >= low and matrix.indices[at] > targets[pair]:
-            at = _last_at_most(matrix.indices, low, at, targets[pair])
-        values[pair] = value_at(matrix, at) if at >= low and matrix.indices[at] == targets[pair] else 0.0
+        values[pair] = entry_of(matrix, sources[pair], targets[pair])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrlink.mr_jobs.core.arrays import Array, ranges, row_numbers
+from mrlink.mr_jobs.core.arrays import Array, ranks, row_numbers
 from mrlink.mr_jobs.core.blocks import Block
 from mrlink.mr_jobs.core.sparse import NO_ROWS, NODE, Matrix, reduced_rows
 from mrlink.mr_jobs.kernels.hub_vectors import LONG_LIST, fill_vectors, lacking_hubs
@@ -67,8 +67,7 @@ class HubVectors:
         arguments = self.walk, self.twins, vectors, self.heaviest, self.only_giants, *scratch
         [lists] = space.bind_kernel(fill_vectors, hubs, self.selection, [True], *arguments)()
         if not self.only_giants:
-            sizes = np.diff(lists.indptr)
-            places = hubs[row_numbers(lists.indptr)], ranges(np.zeros_like(sizes), sizes)
+            places = hubs[row_numbers(lists.indptr)], ranks(lists.indptr) - 1
             vectors.nodes[places], vectors.values[places] = lists.indices, lists.values
         self.ready[hubs] = True
         self.missing = int(np.count_nonzero(~self.ready))

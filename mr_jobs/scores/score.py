@@ -91,6 +91,10 @@ class Score:
         """Whether its values are compared and printed without rounding, as whole numbers are."""
         return False
 
+    def gives_chances(self, scorer: Scorer) -> bool:
+        """Whether its values are the chance of a link."""
+        return False
+
     def why(self, graph: Graph) -> Why:
         raise NotImplementedError
 

@@ -69,6 +69,15 @@ class Suggester:
             known = known | self.scorer.lists(methods, sources, self.selection(methods[0]))
         return {method: known[method] for method in self.methods}
 
+    def pairs(self, sources: Array, targets: Array) -> dict[Score, Array]:
+        """Under every method. A pair scores 0 if it has an unknown node, which is -1, or one node twice."""
+        usable = (sources >= 0) & (targets >= 0) & (sources != targets)
+        found = self.scorer.pairs(self.methods, sources[usable].astype(NODE), targets[usable].astype(NODE))
+        result = {method: np.zeros(len(usable)) for method in found}
+        for method, scores in found.items():
+            result[method][usable] = scores
+        return result
+
     def filled(self, method: Score, lists: Matrix, sources: Array) -> Matrix:
         """Short lists padded with the most followed accounts, which get the score 0."""
         [popular] = most_popular(self.scorer, sources, self.selection(method), "in")()

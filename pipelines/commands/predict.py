@@ -56,11 +56,9 @@ def _predict(chain: Chain, edges: Any, wait_for_kernels: Callable[[], object]) -
     note_approximate_ranks(chain, statistics, options.methods)
     job.before = wait_for_kernels
     written = job.finish()  # runs the rest
-    sources = scoring.start.finish().sources
-    if (unknown := rules.source_count - sources) > 0:
-        note("sources", f"{counted(unknown, 'id')} of {rules.source_count:,} not in the graph", unknown_sources=unknown)
+    rules.note_ids(started := scoring.start.finish())
     text = counted(written.rows, "suggestion") + f", {written.filled:,} of them popular accounts" * options.fill
-    note("output", text, sources=sources, suggestions=written.rows, filled=written.filled)
+    note("output", text, sources=started.sources, suggestions=written.rows, filled=written.filled)
     chain.progress.note_methods(written.concentration or _concentration(chain, job))
     return destination.deliver(job, dataset.id_type)
 

@@ -60,7 +60,7 @@ def _installed_with_requirements(names: list[str]) -> list[metadata.Distribution
     return list(found.values())
 
 
-def pack_libraries(path: str) -> str:
+def pack_libraries(path: str) -> list[str]:
     """Archive the installed libraries. Returns what to tell the user."""
     distributions = _installed_with_requirements(LIBRARIES + _FOR_NEWER_PYTHONS)
     with (
@@ -71,8 +71,8 @@ def pack_libraries(path: str) -> str:
             for member in distribution.files or ():
                 if not {"..", "tests"}.intersection(member.parts) and member.locate().is_file():  # type: ignore[attr-defined]
                     archive.add(str(member.locate()), str(member))
-    return (
-        f"Packed {', '.join(sorted(each.name for each in distributions))} "
-        f"for Python {sys.version_info[0]}.{sys.version_info[1]}.\n"
-        f"Copy {path} to the cluster, and add to mrjob.conf:  upload_archives: ['URI#{LIBRARIES_NAME}']"
-    )
+    names, python = sorted(each.name for each in distributions), f"{sys.version_info[0]}.{sys.version_info[1]}"
+    return [
+        f"{', '.join(names)} for Python {python}",
+        f"copy {path} to the cluster, and add to mrjob.conf:  upload_archives: ['URI#{LIBRARIES_NAME}']",
+    ]

@@ -53,6 +53,11 @@ _HOPS_TO_FILL, _FULL = 30, 100
 _Recurrence = tuple["WalkScore", float, float, bool]  # the score, its factor and restart, and whether it has hubs
 
 
+def _in_equal_parts(strength: Array) -> Array:
+    """A node then passes on no more than it has, so no score can overflow."""
+    return strength
+
+
 class _Start(NamedTuple):
     walk: "Walk"
     x: Matrix  # the first row of each source
@@ -66,7 +71,7 @@ class WalkScore(Score):
     title: str  # of its multiplies in the chain; empty if it has to run in one piece
     factor: Callable[[Scoring], float]  # on every step
     restart: Callable[[Scoring], float]
-    divisor: Callable[[Array], Array] = lambda strength: strength  # of what a node gives to each of its links
+    divisor: Callable[[Array], Array] = _in_equal_parts  # of what a node gives to each of its links
     flows: bool = False  # it keeps to the links' direction, and a node passes on only what first reaches it
     symmetric: bool = False
 
@@ -151,7 +156,7 @@ class WalkScore(Score):
             hubs.fill_in(scorer, vectors.first_hop, vectors.own_rows)
             return fill()
 
-        return checking_finite(lists) if self.symmetric else lists  # the others only divide what they have
+        return lists if self.divisor is _in_equal_parts else checking_finite(lists)
 
     def pairs(self, scorer: Scorer, together: Sequence[Any], sources: Array, targets: Array) -> Sequence[Array]:
         distinct, asked, place = by_source(sources, targets)

@@ -75,6 +75,9 @@ class _Ranker(Score):
             asked.values[pairs.values[rows].astype(np.int64) - 1] = _scores(scorer, columns, rows)
         return [asked.values[place]]
 
+    def gives_chances(self, scorer: Scorer) -> bool:
+        return bool(scorer.model and scorer.model["gives chances"])
+
     def why(self, graph: Graph) -> Why:
         """A few of its candidates are popular accounts, to which no path need lead."""
         reposts, why = graph.has("reposted"), PPR.why(graph)
