@@ -338,6 +338,14 @@ def test_tables_and_plots_as_files():
     assert "not an empty folder" in refusal(*arguments, "--plots", "plots")
 
 
+def test_logarithmic_axes_have_plain_numbers():
+    mrlink.evaluate(nx.powerlaw_cluster_graph(1500, 3, 0.8, seed=1), holdout=0.1, score="ra,pa", plots="plots")
+    for name in ("precision-and-recall", "precision-of-the-top-n"):
+        labels = re.findall("<!-- (.*) -->", Path(f"plots/{name}.svg").read_text())  # where matplotlib notes each text
+        assert {"0.01", "0.1"} <= set(labels)
+        assert not any("$" in label for label in labels)
+
+
 def test_without_any_non_link_there_is_no_auc():
     found = mrlink.evaluate(nx.complete_graph(12), holdout=0.2, score="learned,ra", report="report.html")["methods"]
     assert [name for name in found if "auc" in found[name]] == []

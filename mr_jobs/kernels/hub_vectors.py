@@ -1,4 +1,8 @@
-"""V_z, which is what a unit at a hub z gives each node after two more multiplies: at the giants, and its best."""
+"""Work out each hub's vector V_z: what every node gets if a walk starts at the hub z and takes two more steps.
+
+Many sources share a hub, so this is done once and pending.py reuses it. A whole vector would be too large to keep.
+What is kept is its values at the giants, its highest values, and a bound for all the others.
+"""
 
 import numpy as np
 

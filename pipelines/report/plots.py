@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import setp
 from matplotlib.figure import Figure
@@ -61,9 +62,10 @@ def _picture(axes: Any, form: str) -> bytes:
 
 
 def _short(value: float, _: Any = None) -> str:
-    return next(
-        (f"{value / size:g}{letter}" for size, letter in ((1e6, "M"), (1e3, "k")) if value >= size), f"{value:g}"
-    )
+    for size, letter in (1e6, "M"), (1e3, "k"):
+        if value >= size:
+            return f"{value / size:g}{letter}"
+    return np.format_float_positional(value, precision=6, fractional=False, trim="-")
 
 
 def _axes(x: str, y: str, log: str = "") -> Any:
@@ -71,10 +73,15 @@ def _axes(x: str, y: str, log: str = "") -> Any:
     axes.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
     for name in log:
-        axes.set(**{f"{name}scale": "log"})
-        getattr(axes, f"{name}axis").set_major_formatter(_short)
-        getattr(axes, f"{name}axis").set_minor_formatter("")
+        _make_logarithmic(axes, name)
     return axes
+
+
+def _make_logarithmic(axes: Any, name: str) -> None:
+    """With plain labels. matplotlib's own are formulas, which are switched off so that users' names stay text."""
+    axes.set(**{f"{name}scale": "log"})
+    getattr(axes, f"{name}axis").set_major_formatter(_short)
+    getattr(axes, f"{name}axis").set_minor_formatter("")
 
 
 def _lines(axes: Any, series: dict[str, tuple[Any, Any]], marker: str = "") -> Any:
@@ -89,9 +96,14 @@ def _lines(axes: Any, series: dict[str, tuple[Any, Any]], marker: str = "") -> A
 def _precision_lines(axes: Any, series: dict[str, tuple[Any, Any]]) -> Any:
     """On a large graph precision spans powers of ten, and on a plain scale only its peak would show."""
     values = [value for _, precision in series.values() for value in precision if value > 0]
-    if values and max(values) > 30 * min(values):
-        axes.set_yscale("log", nonpositive="mask")
-    return _lines(axes, series)
+    if not values or max(values) <= 30 * min(values):
+        return _lines(axes, series)
+    _make_logarithmic(axes, "y")
+    return _lines(axes, {name: _above_zero(*curve) for name, curve in series.items()})
+
+
+def _above_zero(x: list[float], y: list[float]) -> tuple[list[float], list[float]]:
+    return [at for at, value in zip(x, y) if value > 0], [value for value in y if value > 0]
 
 
 def _bars(axes: Any, values: dict[str, float], colours: Any) -> Any:
