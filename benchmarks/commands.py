@@ -14,6 +14,7 @@ from benchmarks import inputs
 from benchmarks.measure import OURS, heading, row, timed
 
 NEIGHBOURS = "cn,aa,ra,jaccard,pa"
+COSTLY = "default|ppr|katz|propflow|l3|spectral|learned"
 OUTPUTS = {"split": inputs.FOLDER / "split", "train": inputs.FOLDER / "model.json"}
 
 
@@ -76,16 +77,16 @@ def _check_same(scores):
 
 
 def table(title, graph, repost_count, sample=None):
-    """With a sample, the cases that walk take only so many sources."""
+    """With a sample, only the command is timed, and the cases that walk take only so many sources."""
     heading(title, "case", "command, s", "Python call, s", "peak GB", "ratio", "at most")
     seconds = {}
     reposts, pairs = inputs.reposts_for(graph, repost_count), inputs.pairs_for(graph, 10**6)
     for name, command, options, base, limit in cases(reposts, pairs):
         label = name
-        if sample and command in ("predict", "evaluate") and re.search("default|ppr|katz|propflow|learned", name):
+        if sample and command in ("predict", "evaluate") and re.search(COSTLY, name):
             options |= {"sources": inputs.sources_for(graph, sample)} if command == "predict" else {"sample": sample}
             label = f"{name}, {sample:,} sources"
-        called, scores = through_api(graph, command, options)
+        called, scores = ("", None) if sample else through_api(graph, command, options)
         run = through_cli(graph, command, options)
         if scores is not None:
             _check_same(scores)

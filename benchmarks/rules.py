@@ -9,6 +9,11 @@ from benchmarks import inputs
 from benchmarks.measure import OURS, heading, predict, row, timed
 
 
+def _in_turns(command, *variants):
+    """The median seconds of each, since single runs differ by more than the limit."""
+    return np.median([[timed(*command, *more).seconds for more in variants] for _ in range(3)], axis=0)
+
+
 def main():
     graph, rng = inputs.medium(), np.random.default_rng(inputs.SEED)
     ids, pairs = inputs.sources_for(graph, 8000), inputs.pairs_for(graph, 200_000)
@@ -24,9 +29,9 @@ def main():
             ("--unnamed", ids, ["--explain"]),
             ("--same", "country", ["--attributes", countries, "--score", "ppr,cn,aa,ra"]),
         ):
-            plain, ruled = (predict(graph, *beside, *more).seconds for more in ([], [option, value]))
+            plain, ruled = _in_turns(["predict", graph, "-o", OURS, *beside], [], [option, value])
             row(option, ruled, plain, ruled / plain, "1.2")
         predict(graph, "--score", "ra")
         judging = "evaluate", graph, "--holdout", 0.1, "--score"
-        plain, given = timed(*judging, "ra,cn").seconds, timed(*judging, "ra", "--predictions", f"mine={OURS}").seconds
+        plain, given = _in_turns(judging, ["ra,cn"], ["ra", "--predictions", f"mine={OURS}"])
         row("--predictions, in place of cn", given, plain, given / plain, "1.2")

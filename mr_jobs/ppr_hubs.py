@@ -35,7 +35,7 @@ class PPRHubs(BlockJob[Scoring, NoSummary]):
         suggester, found = open_suggester(self), Block()
         scorer, walks = suggester.scorer, multiplied(suggester.methods)
         for walk in walks:
-            length = vector_length(proposals(self.settings.top_k, scorer.graph.panels))
+            length = vector_length(proposals(self.settings.top_k, scorer.graph.panels), scorer.scoring)
             vectors = walk.hub_vectors(scorer, length, suggester.targets)
             hubs = np.arange(len(vectors.ready), dtype=NODE)
             batches = [hubs[at::_BATCHES].copy() for at in range(min(len(hubs), _BATCHES))]  # of about equal work

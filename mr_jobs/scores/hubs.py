@@ -6,6 +6,7 @@ from mrlink.mr_jobs.core.arrays import Array
 from mrlink.mr_jobs.graph.graph import Graph
 from mrlink.mr_jobs.graph.schema import MATRICES, MatrixName
 from mrlink.mr_jobs.scores.scorer import Scorer
+from mrlink.mr_jobs.scores.settings import Scoring
 
 MAX_HUBS = 1 << 14
 LEAST_DEGREE = 64
@@ -15,12 +16,14 @@ CHEAP_TO_SUM = 16  # neighbours in one panel
 _TIMES_THE_MEAN = 4  # where all degrees are high, lists overlap so much that reading them all costs less
 _MAX_GIANTS = 1 << 12
 _LEAST_LENGTH, _MAX_LENGTH = 256, 4096
+_LONGER_FOR_GROUPS = 4  # all groups share a vector, so most of its nodes are of no use to any one source
 _TABLE_ENTRIES = 1 << 24  # one for each hub and giant
 
 
-def vector_length(k: int) -> int:
+def vector_length(k: int, scoring: Scoring) -> int:
     """How many of each hub's best to keep for lists of k. There are few lengths, so similar questions share them."""
-    return min(max(_LEAST_LENGTH, 1 << (3 * k).bit_length()), _MAX_LENGTH)
+    length = max(_LEAST_LENGTH, 1 << (3 * k).bit_length())
+    return min(length * (_LONGER_FOR_GROUPS if scoring.same else 1), _MAX_LENGTH)
 
 
 def vectors_name(panel: int) -> str:
@@ -28,10 +31,10 @@ def vectors_name(panel: int) -> str:
     return f"vectors-{panel}"
 
 
-def vector_bytes(nodes: int, k: int) -> int:
+def vector_bytes(nodes: int, scoring: Scoring) -> int:
     """At most, for one walk."""
     hubs = min(nodes // _TIMES_THE_MEAN, MAX_HUBS)
-    return 8 * min(hubs * hubs, _TABLE_ENTRIES) + 12 * hubs * min(vector_length(k), nodes)
+    return 8 * min(hubs * hubs, _TABLE_ENTRIES) + 12 * hubs * min(vector_length(scoring.top_k, scoring), nodes)
 
 
 def count_giants(graph: Graph) -> int:

@@ -140,7 +140,7 @@ class WalkScore(Score):
         from mrlink.mr_jobs.kernels.walk_scores import walk_whole_rows
 
         start, space = self._start(scorer, sources), scorer.workspace
-        length = vector_length(selection.k if selection.k < scorer.graph.size else 1)
+        length = vector_length(selection.k if selection.k < scorer.graph.size else 1, scorer.scoring)
         hubs = self.hub_vectors(scorer, length, selection.targets)
         vectors = self._vectors_for(scorer, sources, start, hubs)
         walking = *(resume or (start.x, start.steps)), start.walk, vectors, space.walker, space.shares, space.sums
@@ -217,7 +217,7 @@ class WalkScore(Score):
         return graph.paths("three hops")[sources] * float((self.iterations(scoring) - 2) ** 4)
 
     def table_bytes(self, nodes: int, scoring: Scoring) -> int:
-        return vector_bytes(nodes, scoring.top_k) if self.has_hubs(scoring) else 0
+        return vector_bytes(nodes, scoring) if self.has_hubs(scoring) else 0
 
     def matrices(self, scoring: Scoring) -> Iterable[MatrixName]:
         return self.directions
