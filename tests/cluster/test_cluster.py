@@ -308,7 +308,8 @@ def test_panels_give_the_bytes_that_they_give_here(cluster, real_links):
 def test_vectors_and_attributes_give_the_bytes_that_they_give_here(cluster):
     table = write("profiles.tsv", [("id", "club"), *((f"n{at}", at % 7) for at in range(90))])
     words = "predict", write("links.tsv", random_links(1)), "--attributes", table, "--score", "spectral,attr,lnb,l3"
-    assert cli(*words, "--rank", 8, "-r", "hadoop").out == cli(*words, "--rank", 8).out
+    words += "--rank", 8, "--same", "club"
+    assert cli(*words, "-r", "hadoop").out == cli(*words).out
 
 
 def test_a_failed_step_shows_the_tasks_own_error(cluster):
@@ -347,14 +348,15 @@ def emr(cluster, aws):
 
 def test_a_whole_run_on_emr(cluster, emr):
     emr.s3.put_object(Bucket="bucket", Key="follows/part-1.gz", Body=gzip.compress(b"new_sam\tride_jo\n"))
-    command = ["predict", "s3://bucket/follows/", "-r", "emr", "--tasks", 2, "--iterations", 2]
+    rules = ["--remove", write("gone.txt", "star_quin\n"), "--unnamed", write("private.txt", "star_mei\n"), "--explain"]
+    command = ["predict", "s3://bucket/follows/", "-r", "emr", "--tasks", 2, "--iterations", 2, *rules]
     command += ["--work-dir", "s3a://bucket/work"]
     emr.read_only = ("/bucket/locked",)
     message = cli(*command, "-o", "s3://bucket/locked/", status=1).err
     assert re.search("AccessDenied.*kept in s3a://bucket/work/.*--resume", message), Path("steps.log").read_text()
     assert not any("/graph" in step.args[step.args.index("-files") + 1] for step in emr.clusters[0].steps)
     cli(*command, "--resume", "-o", "s3://bucket/out/")
-    expected = cli("predict", FOLLOWS, write("more.tsv", "new_sam\tride_jo\n"), "--iterations", 2).out
+    expected = cli("predict", FOLLOWS, write("more.tsv", "new_sam\tride_jo\n"), "--iterations", 2, *rules).out
     assert b"".join(emr.objects("out/part-").values()) == expected
     assert list(emr.objects("out/")) == ["out/_SUCCESS", "out/part-00000.tsv", "out/part-00001.tsv"]
     assert [each.state for each in emr.clusters] == ["TERMINATED"]
