@@ -29,12 +29,10 @@ def main():
             seconds(program, "--model", model, "--sources", inputs.sources_for(graph, 10))  # to compile its kernels
             return seconds(program, "--model", model)
 
-        def compare(title, ours, beside, theirs, limit):
-            row(title, ours, beside, theirs, ours / theirs, limit)
-
-        heading("Against 0.1.0", "run", "s", "beside", "s", "ratio", "at most")
-        compare("learned, saved model", with_model(new), "0.1.0", with_model(old), "0.5")
-        compare("learned, with training", seconds(new, "--score=learned"), "0.1.0", seconds(old, "--score=learned"), 1)
-        ppr, ra = (min(seconds(*each) for _ in range(2)) for each in ((old, "--score=ppr"), (new, "--score=ra")))
-        for score, beside, theirs in (("lnb", "ra", ra), ("l3", "0.1.0's ppr", ppr), ("spectral", "0.1.0's ppr", ppr)):
-            compare(score, min(seconds(new, f"--score={score}") for _ in range(2)), beside, theirs, 2)
+        heading("Against 0.1.0", "run", "s", "0.1.0, s", "ratio", "at most")
+        for title, timing, limit in (
+            ("learned, saved model", with_model, "0.5"),
+            ("learned, with training", lambda program: seconds(program, "--score=learned"), "1"),
+        ):
+            ours, theirs = timing(new), timing(old)
+            row(title, ours, theirs, ours / theirs, limit)
