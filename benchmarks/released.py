@@ -1,4 +1,4 @@
-"""The learned ranker and the further scores on ego-twitter, against version 0.1.0, which is taken from git."""
+"""The learned ranker on ego-twitter, against version 0.1.0, which is taken from git."""
 
 import subprocess
 import sys
